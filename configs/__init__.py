@@ -1,0 +1,1 @@
+"""One ml_collections config an experiment. Installed as `simplax_configs`."""

@@ -1,0 +1,1 @@
+"""Text to arrays: readers, tokens, vocabularies, graphs, datasets and batches."""

@@ -1,0 +1,111 @@
+"""Groups examples by length, so that a few static shapes serve every batch."""
+
+import bisect
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Batch = TypeVar("Batch")
+
+
+def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    iterator = iter(items)
+    while chunk := list(itertools.islice(iterator, size)):
+        yield chunk
+
+
+def bucket_for(length: int, buckets: Sequence[int]) -> int:
+    """The smallest bucket that holds `length`. Past the last one, a multiple of it."""
+    index = bisect.bisect_left(buckets, length)
+    return buckets[index] if index < len(buckets) else -(-length // buckets[-1]) * buckets[-1]
+
+
+def pad_sequences(sequences: Sequence[Sequence[int]], width: int) -> np.ndarray:
+    padded = np.zeros((len(sequences), width), np.int32)
+    for row, sequence in zip(padded, sequences, strict=True):
+        row[: len(sequence)] = sequence
+    return padded
+
+
+def pad_rows(batch: Batch, rows: int) -> Batch:
+    """Appends rows of zeros, which every model and loss treats as padding."""
+    import jax
+
+    def pad(array: np.ndarray) -> np.ndarray:
+        return np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])
+
+    return jax.tree.map(pad, batch)
+
+
+def map_in_buckets(
+    run: Callable[[list[Item], int, int], Sequence[Result]],
+    items: Sequence[Item],
+    lengths: Sequence[int],
+    buckets: Sequence[int],
+    batch_size: int,
+) -> list[Result]:
+    """Calls `run(items, width, rows)` on batches of similar length; returns results in the items' order.
+
+    `rows` is 1 for a lone item and otherwise `batch_size`, so a bucket compiles at most twice.
+    """
+    rows = 1 if len(items) == 1 else batch_size
+    results: dict[int, Result] = {}
+    by_length = sorted(range(len(items)), key=lengths.__getitem__, reverse=True)
+    # Shorter items fill up a batch of longer ones, which would otherwise be padding.
+    for batch in chunked(by_length, rows):
+        outputs = run([items[index] for index in batch], bucket_for(lengths[batch[0]], buckets), rows)
+        results.update(zip(batch, outputs, strict=True))
+    return [results[index] for index in range(len(items))]
+
+
+class BatchPlan:
+    """Says which examples make up the batch of each training step.
+
+    The plan is a pure function of the seed and the step. The step is therefore all that a checkpoint
+    needs to restore the data position, and every host picks the same shape without being told.
+    """
+
+    def __init__(
+        self, lengths: dict[int, int], buckets: Sequence[int], rows: Callable[[int], int], seed: int
+    ) -> None:
+        """`lengths` maps an example's index to its length; `rows` gives a bucket's batch size."""
+        self._members: dict[int, list[int]] = {}
+        for index, length in lengths.items():
+            self._members.setdefault(bucket_for(length, buckets), []).append(index)
+        self.rows = rows
+        self._seed = seed
+        self._epoch = functools.lru_cache(maxsize=2)(self._shuffle)
+        self.steps_per_epoch = len(self._epoch(0))
+
+    def __getitem__(self, step: int) -> tuple[int, list[int]]:
+        """The bucket's width and the examples' indices."""
+        epoch, offset = divmod(step, self.steps_per_epoch)
+        return self._epoch(epoch)[offset]
+
+    def _shuffle(self, epoch: int) -> list[tuple[int, list[int]]]:
+        rng = np.random.default_rng([self._seed, epoch])
+        batches = [
+            (width, indices)
+            for width, members in sorted(self._members.items())
+            for indices in chunked(rng.permutation(members).tolist(), self.rows(width))
+        ]
+        return [batches[index] for index in rng.permutation(len(batches))]
+
+
+def stream_batches(
+    plan: BatchPlan, collate: Callable[[list[int], int], Batch], steps: range
+) -> Iterator[Batch]:
+    """Builds the batches of `steps` ahead of time, through Grain. `collate` takes indices and a width."""
+    import grain
+
+    def build(step: int) -> Batch:
+        width, indices = plan[step]
+        return pad_rows(collate(indices, width), plan.rows(width))
+
+    options = grain.ReadOptions(num_threads=1, prefetch_buffer_size=8)
+    yield from grain.MapDataset.range(steps.start, steps.stop).map(build).to_iter_dataset(options)

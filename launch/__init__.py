@@ -1,0 +1,1 @@
+"""The `simplax` command, one module a subcommand. Installed as `simplax_launch`."""

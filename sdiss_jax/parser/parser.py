@@ -1,0 +1,50 @@
+"""Runs a trained parser on batches of sentences."""
+
+import functools
+from collections.abc import Sequence
+
+import jax
+
+from input_pipeline.batching import map_in_buckets, pad_rows
+from input_pipeline.graphs import Edge, Graph
+from input_pipeline.vocabulary import Vocabulary
+from sdiss_jax.parser.features import encode_words
+from sdiss_jax.parser.model import Biaffine
+from sdiss_jax.parser.settings import BiaffineSettings
+from simplax.model_folder import Params, Vocabularies
+
+MAX_TOKENS = 255  # Edge scores grow with the square of the length, so longer sentences go in pieces.
+_BUCKETS = (24, 40, 64, 128, 256)
+_BATCH_SIZE = 32
+
+
+class Parser:
+    def __init__(self, settings: BiaffineSettings, vocabularies: Vocabularies, params: Params) -> None:
+        self.vocabulary = Vocabulary(vocabularies["words"])
+        self.labels = tuple(vocabularies["edge_labels"])
+        self.params = jax.device_put(params)
+        self.model = Biaffine(settings, len(self.vocabulary), len(self.labels) + 1)
+        self._predict = jax.jit(functools.partial(self.model.apply, method=Biaffine.predict))
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Graph]:
+        """A graph for each list of words. The words follow `input_pipeline.tokens.Token.word`."""
+        cuts = [(words, start) for words in sentences for start in range(0, len(words), MAX_TOKENS)]
+        pieces = [words[start : start + MAX_TOKENS] for words, start in cuts]
+        lengths = [len(piece) + 1 for piece in pieces]
+        parsed = iter(map_in_buckets(self._parse_batch, pieces, lengths, _BUCKETS, _BATCH_SIZE))
+        return [Graph.join([next(parsed) for _ in range(0, len(words), MAX_TOKENS)]) for words in sentences]
+
+    def _parse_batch(self, sentences: list[Sequence[str]], width: int, rows: int) -> list[Graph]:
+        words = pad_rows(encode_words(sentences, self.vocabulary, width), rows)
+        edges, tops = jax.tree.map(
+            lambda array: array.tolist(), self._predict({"params": self.params}, words)
+        )
+        graphs = []
+        for forms, heads, tails, labels, top in zip(sentences, *edges, tops, strict=False):
+            found = [
+                Edge(head - 1, self.labels[label - 1], tail - 1)
+                for head, tail, label in zip(heads, tails, labels, strict=True)
+                if tail
+            ]
+            graphs.append(Graph(tuple(forms), tuple(sorted(found)), (top - 1,)))
+        return graphs

@@ -1,0 +1,36 @@
+"""The parser's settings."""
+
+import dataclasses
+
+from input_pipeline.limits import Amount, Location, Positive, Share
+from simplax.settings import Settings
+
+FAMILY = "dm_parser"
+
+
+@dataclasses.dataclass(frozen=True)
+class TreebankSettings:
+    train: tuple[Location, ...] = ()  # SDP 2015 or CoNLL-U files. One listed twice is read twice an epoch.
+    valid: Location = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class BiaffineSettings:
+    min_word_count: Positive = 2
+    word_size: Positive = 64
+    character_size: Positive = 24
+    spelling_size: Positive = 96  # What the character convolution makes of a word.
+    lstm_size: Positive = 192  # Of each direction.
+    lstm_layers: Positive = 3
+    edge_size: Positive = 192
+    label_size: Positive = 96
+    dropout: Share = 0.2
+    word_dropout: Share = 0.2  # How often a word is known by its spelling alone.
+    label_weight: Amount = 1.0  # Of the label loss beside the edge loss.
+
+
+@dataclasses.dataclass(frozen=True)
+class ParserSettings(Settings):
+    family: str = FAMILY
+    data: TreebankSettings = dataclasses.field(default_factory=TreebankSettings)
+    model: BiaffineSettings = dataclasses.field(default_factory=BiaffineSettings)

@@ -1,0 +1,1 @@
+"""Greedy and beam search, and running them over padded batches."""

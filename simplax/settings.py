@@ -1,0 +1,66 @@
+"""The settings that every trainable model has. Users override them as an ml_collections config."""
+
+import dataclasses
+from typing import Literal
+
+from input_pipeline.errors import InputError
+from input_pipeline.limits import Amount, Location, Natural, Positive, Share
+
+
+@dataclasses.dataclass(frozen=True)
+class OptimizerSettings:
+    name: Literal["adam", "adagrad"] = "adam"
+    learning_rate: Amount = 1e-3  # The peak, reached at the end of the warm-up.
+    schedule: Literal["constant", "inverse_sqrt", "linear", "cosine"] = "inverse_sqrt"
+    warmup_steps: Natural = 4000
+    clip_norm: Amount = 5.0  # 0 turns clipping off.
+    l2: Amount = 0.0  # Added to the gradient, as PyTorch's Adam does.
+    weight_decay: Amount = 0.0  # Decoupled from the gradient, and on matrices only.
+    beta1: Share = 0.9
+    beta2: Share = 0.98
+    epsilon: Amount = 1e-9
+    initial_accumulator: Amount = 0.1  # Adagrad only.
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainSettings:
+    epochs: Positive = 30
+    steps: Natural = 0  # If not 0, the run's length in place of `epochs`.
+    batch_size: Positive = 28  # Examples a step, over all devices.
+    batch_tokens: Natural = 0  # If not 0, a batch has this many positions in place of `batch_size`.
+    buckets: tuple[Positive, ...] = (16, 24, 32, 48, 64, 104)  # Padded lengths; each compiles once.
+    log_every: Positive = 50
+    eval_every: Natural = 0  # Steps between validations; 0 is once an epoch.
+    checkpoint_every: Positive = 1000
+    keep_checkpoints: Positive = 2
+    patience: Natural = 0  # Stop after this many validations with no new best; 0 never stops early.
+    init_from: Location = ""  # A model whose weights and vocabulary training starts from.
+    export_dtype: Literal["float32", "float16"] = "float32"
+
+    def __post_init__(self) -> None:
+        check_buckets("train.buckets", self.buckets)
+
+    def rows(self, width: int) -> int:
+        return max(1, self.batch_tokens // width) if self.batch_tokens else self.batch_size
+
+    def total_steps(self, steps_per_epoch: int) -> int:
+        return self.steps or self.epochs * steps_per_epoch
+
+
+@dataclasses.dataclass(frozen=True)
+class MeshSettings:
+    data: Natural = 0  # Devices that share each batch; 0 is all of them.
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    family: str = ""
+    seed: Natural = 0
+    optimizer: OptimizerSettings = dataclasses.field(default_factory=OptimizerSettings)
+    train: TrainSettings = dataclasses.field(default_factory=TrainSettings)
+    mesh: MeshSettings = dataclasses.field(default_factory=MeshSettings)
+
+
+def check_buckets(key: str, buckets: tuple[int, ...]) -> None:
+    if not buckets or list(buckets) != sorted(set(buckets)):
+        raise InputError(f"config.{key} must list lengths in rising order, such as (16, 32, 64)")

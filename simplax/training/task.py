@@ -1,0 +1,47 @@
+"""What the training loop needs to know about a model."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from simplax.model_folder import Params
+
+
+class Loss(NamedTuple):
+    value: Float[Array, ""]
+    tokens: Float[Array, ""]  # Real tokens in the batch, for the speed display.
+
+
+def every_parameter(path: tuple[str, ...]) -> bool:
+    return True
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage:
+    """A run of steps with its own data. Parameters that `trains` rejects stay the same to the bit."""
+
+    steps: int
+    batches: Callable[[range], Iterator[Any]]  # Called with the stage's own step numbers still to run.
+    trains: Callable[[tuple[str, ...]], bool] = every_parameter
+
+
+class Task(Protocol):
+    fingerprint: str  # Changes with the training data, so that a run is not resumed on other data.
+    steps_per_epoch: int
+
+    def init(self, rng: PRNGKeyArray) -> Params: ...
+
+    def stages(self) -> Sequence[Stage]: ...
+
+    def loss(self, params: Params, batch: Any, rng: PRNGKeyArray) -> Loss:
+        """Traced under jit. A row of zeros is padding and must carry no weight."""
+
+    def evaluate(self, params: Params) -> dict[str, float]: ...
+
+    def merit(self, scores: dict[str, float]) -> float:
+        """Ranks the results of `evaluate`; higher is better."""
+
+    def export(self, params: Params, folder: Path) -> None: ...
