@@ -1,6 +1,7 @@
 """Words to ids and back."""
 
 import collections
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 
 PAD, UNK, BOS, EOS, SHORT, MIDDLE, LONG = range(7)
@@ -46,9 +47,7 @@ class WordCounter:
 
     def add(self, keys: Iterable[str], words: Sequence[str]) -> None:
         self.counts.update(keys)
-        self._spellings.update(
-            word for before, word in zip(words, words[1:], strict=False) if before not in ".?!“:"
-        )
+        self._spellings.update(word for before, word in itertools.pairwise(words) if before not in ".?!“:")
 
     def capitalised(self, vocabulary: Vocabulary) -> list[str]:
         """The usual spelling of each word in `vocabulary` that is mostly written with a capital."""

@@ -1,1 +1,31 @@
-"""x"""
+"""SDISS: simplification guided by a semantic dependency graph (Lin and Wan, AAAI 2021)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from input_pipeline.lines import PathLike
+    from sdiss_jax.parser.parser import Parser
+    from simplax.simplifier import Simplifier
+
+__all__ = ["load", "load_parser"]
+
+
+def load(model: PathLike = "sdiss") -> Simplifier:
+    """Loads a bundled model by name, or one you trained from its folder."""
+    from sdiss_jax.bundled import MODELS
+    from sdiss_jax.family import SDISS
+    from simplax.model_folder import find_model
+    from simplax.simplifier import Simplifier
+
+    return Simplifier(SDISS, find_model(model, MODELS))
+
+
+def load_parser(model: PathLike = "dm-parser") -> Parser:
+    """Loads the bundled DM parser, or one you trained from its folder."""
+    from sdiss_jax.bundled import PARSERS
+    from sdiss_jax.parser.parser import Parser
+    from simplax.model_folder import find_model
+
+    return Parser.load(find_model(model, PARSERS))

@@ -5,6 +5,7 @@ from typing import Literal
 
 from input_pipeline.errors import InputError
 from input_pipeline.limits import Amount, Location, Natural, Positive, Share
+from input_pipeline.settings import ControlSettings, DataSettings, TextSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +60,38 @@ class Settings:
     optimizer: OptimizerSettings = dataclasses.field(default_factory=OptimizerSettings)
     train: TrainSettings = dataclasses.field(default_factory=TrainSettings)
     mesh: MeshSettings = dataclasses.field(default_factory=MeshSettings)
+
+
+@dataclasses.dataclass(frozen=True)
+class DecodeSettings:
+    beam: Positive = 5
+    length_penalty: Amount = 0.0  # Finished hypotheses rank by log P / ((5 + length) / 6) ** this.
+    min_tokens: Natural = 1
+    max_tokens: Positive = 100
+    batch_size: Positive = 32
+    buckets: tuple[Positive, ...] = (24, 48, 104)  # Padded source lengths; each compiles once.
+    guard: bool = False  # Takes the best hypothesis that passes `simplax.guard`, or else the source.
+    controls: ControlSettings = dataclasses.field(default_factory=ControlSettings)
+
+    def __post_init__(self) -> None:
+        check_buckets("decode.buckets", self.buckets)
+
+
+@dataclasses.dataclass(frozen=True)
+class ValidationSettings:
+    select_by: Literal["sari", "loss"] = "sari"  # Which score picks the model to export.
+    convention: Literal["easse", "sdiss", "suc"] = "easse"
+    beam: Positive = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class SimplifierSettings(Settings):
+    """Each model family adds its own `model` and `loss`."""
+
+    data: DataSettings = dataclasses.field(default_factory=DataSettings)
+    text: TextSettings = dataclasses.field(default_factory=TextSettings)
+    decode: DecodeSettings = dataclasses.field(default_factory=DecodeSettings)
+    validation: ValidationSettings = dataclasses.field(default_factory=ValidationSettings)
 
 
 def check_buckets(key: str, buckets: tuple[int, ...]) -> None:

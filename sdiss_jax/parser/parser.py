@@ -10,11 +10,13 @@ from input_pipeline.graphs import Edge, Graph
 from input_pipeline.vocabulary import Vocabulary
 from sdiss_jax.parser.features import encode_words
 from sdiss_jax.parser.model import Biaffine
-from sdiss_jax.parser.settings import BiaffineSettings
-from simplax.model_folder import Params, Vocabularies
+from sdiss_jax.parser.settings import BiaffineSettings, ParserSettings
+from simplax.config import to_settings
+from input_pipeline.errors import InputError
+from simplax.model_folder import Params, SavedModel, Vocabularies
 
 MAX_TOKENS = 255  # Edge scores grow with the square of the length, so longer sentences go in pieces.
-_BUCKETS = (24, 40, 64, 128, 256)
+_BUCKETS = (20, 32, 48, 104, 256)
 _BATCH_SIZE = 32
 
 
@@ -25,6 +27,12 @@ class Parser:
         self.params = jax.device_put(params)
         self.model = Biaffine(settings, len(self.vocabulary), len(self.labels) + 1)
         self._predict = jax.jit(functools.partial(self.model.apply, method=Biaffine.predict))
+
+    @classmethod
+    def load(cls, saved: SavedModel) -> "Parser":
+        if saved.family != ParserSettings.family:
+            raise InputError(f"{saved.folder} holds a {saved.family} model, not a parser")
+        return cls(to_settings(ParserSettings, saved.config).model, saved.vocabularies(), saved.params())
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Graph]:
         """A graph for each list of words. The words follow `input_pipeline.tokens.Token.word`."""

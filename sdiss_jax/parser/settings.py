@@ -5,8 +5,6 @@ import dataclasses
 from input_pipeline.limits import Amount, Location, Positive, Share
 from simplax.settings import Settings
 
-FAMILY = "dm_parser"
-
 
 @dataclasses.dataclass(frozen=True)
 class TreebankSettings:
@@ -31,6 +29,6 @@ class BiaffineSettings:
 
 @dataclasses.dataclass(frozen=True)
 class ParserSettings(Settings):
-    family: str = FAMILY
+    family: str = "dm_parser"
     data: TreebankSettings = dataclasses.field(default_factory=TreebankSettings)
     model: BiaffineSettings = dataclasses.field(default_factory=BiaffineSettings)

@@ -13,10 +13,6 @@ from tqdm import tqdm
 from input_pipeline.errors import log
 
 
-class DivergedError(RuntimeError):
-    """The loss or a gradient stopped being a number."""
-
-
 class Monitor:
     def __init__(self, workdir: Path, step: int, total_steps: int) -> None:
         self._jsonl = (workdir / "metrics.jsonl").open("a", encoding="utf-8")
@@ -43,7 +39,7 @@ class Monitor:
         seconds, self._since = time.perf_counter() - self._since, time.perf_counter()
         values = {name: float(np.mean([one[name] for one in steps])) for name in steps[0]}
         if not np.isfinite(list(values.values())).all():
-            raise DivergedError(
+            raise FloatingPointError(
                 f"the loss is not a number by step {step}; earlier checkpoints are kept. "
                 "Try a lower config.optimizer.learning_rate"
             )

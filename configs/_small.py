@@ -1,0 +1,24 @@
+"""What the bundled small models share: data, text, optimiser and decoding."""
+
+from ml_collections import ConfigDict
+
+
+def use_small_recipe(config: ConfigDict) -> ConfigDict:
+    # Copies teach the model to do nothing, and targets that add facts teach it to invent.
+    config.data.update(keep_copies=0.1, max_new_words=0.25, drop_new_facts=True)
+    config.text.update(
+        max_tokens=79,
+        max_words=8000,
+        generated_words=1000,
+        copy_unknown=True,
+        word_shapes=True,
+        controls=True,
+    )
+    config.optimizer.update(
+        learning_rate=2.5e-3, schedule="linear", warmup_steps=300, weight_decay=0.1, clip_norm=1.0
+    )
+    config.train.update(batch_tokens=1280, buckets=(18, 25, 32, 40, 52, 80), export_dtype="float16")
+    config.validation.select_by = "loss"
+    config.decode.update(beam=4, guard=True, length_penalty=1.0, buckets=(24, 48, 80))
+    config.decode.controls.update(length=0.85, min_tokens=10, split_from=22, split_length=0.95)
+    return config

@@ -1,0 +1,113 @@
+"""The word-level text codec: examples to ids, and a model's ids back to pieces of text."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from input_pipeline.entities import PLACEHOLDER, Unit, source_units, target_keys, word_key
+from input_pipeline.examples import Example
+from input_pipeline.settings import TextSettings
+from input_pipeline.vocabulary import EOS, RESERVED, UNK, Vocabulary
+
+Piece = int | str  # The index of a copied source token, or a new word.
+
+_SUFFIXES = (
+    "ing",
+    "ed",
+    "ly",
+    "tion",
+    "ment",
+    "ness",
+    "ity",
+    "ism",
+    "ist",
+    "ous",
+    "ive",
+    "able",
+    "ize",
+    "ate",
+)
+_SUFFIXES += ("al", "ic", "an", "er", "est", "en", "ss", "s", "y")
+SHAPES = 4 + 2 * (len(_SUFFIXES) + 1)
+
+
+class EncodedSource(NamedTuple):
+    units: list[Unit]
+    ids: list[int]  # What the encoder reads.
+    copy_ids: list[int]  # The output id that copying each unit gives.
+    shapes: list[int]
+
+
+class WordCodec:
+    """Output ids below `generated_size` are words. `generated_size + j` is the source's unit j."""
+
+    def __init__(self, settings: TextSettings, vocabularies: Mapping[str, Sequence[str]]) -> None:
+        self.vocabulary = Vocabulary(vocabularies["words"])
+        self.generated_size = min(
+            len(self.vocabulary), RESERVED + (settings.generated_words or len(self.vocabulary))
+        )
+        self._settings = settings
+        self._anonymised = settings.entities == "anonymised"
+        self._capitalised = {word.lower(): word for word in vocabularies["capitalised"]}
+
+    def units(self, example: Example) -> list[Unit]:
+        return source_units(example.source, example.entities, self._anonymised)
+
+    def target_keys(self, example: Example, units: Sequence[Unit]) -> list[str]:
+        return target_keys(example.target, example.source, units, self._anonymised)
+
+    def encode_source(self, example: Example) -> EncodedSource:
+        units = self.units(example)
+        keys = [unit.key for unit in units]
+        shapes = [word_shape(example.source[unit.start]) for unit in units]
+        return EncodedSource(units, self.vocabulary.encode(keys), self._output_ids(keys, keys), shapes)
+
+    def encode_target(self, example: Example, units: Sequence[Unit]) -> list[int]:
+        return [*self._output_ids(self.target_keys(example, units), [unit.key for unit in units]), EOS]
+
+    def encode_words(self, words: Sequence[str]) -> list[int]:
+        return self.vocabulary.encode(word_key(word, self._anonymised) for word in words)
+
+    def decode(self, ids: Sequence[int], attended: Sequence[int], units: Sequence[Unit]) -> list[Piece]:
+        """`attended` is the unit that the model looked at most for each id. It stands in for UNK."""
+        pieces: list[Piece] = []
+        previous = -1
+        for index, focus in zip(ids, attended, strict=True):
+            copied = index >= self.generated_size
+            key = units[index - self.generated_size].key if copied else self.vocabulary.word(index)
+            places = [place for place, unit in enumerate(units) if unit.key == key]
+            if key and not places and not PLACEHOLDER.fullmatch(key):
+                pieces.append(self.usual_spelling(key) or key)
+                continue
+            if previous + 1 in places:
+                previous += 1
+            else:
+                previous = min(places or range(len(units)), key=lambda place: abs(place - focus))
+            pieces += range(units[previous].start, units[previous].end)
+        return pieces
+
+    def usual_spelling(self, word: str) -> str | None:
+        """How the training text writes a word inside a sentence; None for an unknown word."""
+        key = word.lower()
+        return self._capitalised.get(key, key) if key in self.vocabulary else None
+
+    def _output_ids(self, keys: Sequence[str], source_keys: Sequence[str]) -> list[int]:
+        def output_id(key: str, index: int) -> int:
+            if index != UNK and index < self.generated_size:
+                return index
+            if self._settings.copy_unknown and key in source_keys:
+                return self.generated_size + source_keys.index(key)
+            return UNK
+
+        return list(map(output_id, keys, self.vocabulary.encode(keys)))
+
+
+@functools.lru_cache(maxsize=100_000)
+def word_shape(word: str) -> int:
+    """A class for the word's case and suffix, which is all a model can know of an unknown word."""
+    if not word[0].isalpha():
+        return 1 if word[0].isdigit() else 2
+    if len(word) > 1 and word.isupper():
+        return 3
+    suffix = next((index for index, ending in enumerate(_SUFFIXES, start=1) if word.endswith(ending)), 0)
+    return 4 + 2 * suffix + word[0].isupper()

@@ -1,0 +1,105 @@
+"""What every builder shares: ArrayRecord files, a folder keyed by the inputs, and no TensorFlow."""
+
+import abc
+import contextlib
+import hashlib
+import os
+import io
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from input_pipeline.errors import InputError
+from input_pipeline.examples import Pair
+from input_pipeline.lines import PathLike
+
+try:
+    import tensorflow_datasets as tfds
+except ImportError:
+    raise InputError("training needs tensorflow-datasets and Grain; on Windows, use WSL") from None
+
+
+def cache_folder(chosen: PathLike = "") -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "simplax"
+    return Path(chosen or os.environ.get("SIMPLAX_CACHE") or default).expanduser().resolve()
+
+
+class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+    """A dataset stored under the fingerprint of all that went into it, so it is never stale."""
+
+    VERSION = tfds.core.Version("1.0.0")  # The format version.
+
+    def __init__(self, inputs: Iterable[object], cache: PathLike = "") -> None:
+        self.fingerprint = hashlib.sha256(repr([self.name, *inputs]).encode()).hexdigest()[:20]
+        self.cache = cache_folder(cache)
+        with _quietly():
+            super().__init__(data_dir=self.cache / "datasets" / self.fingerprint, file_format="array_record")
+
+    def records(self, split: str) -> Sequence[Mapping[str, Any]]:
+        """Random access to a split, which is built first if need be."""
+        if not self.is_prepared():
+            with _quietly():
+                config = tfds.download.DownloadConfig(try_download_gcs=False)
+                self.download_and_prepare(download_dir=self.cache / "downloads", download_config=config)
+        return self.as_data_source(split)
+
+    def _describe(self, features: Mapping[str, Any]) -> tfds.core.DatasetInfo:
+        # Unshuffled, so that record n is line n of the user's files.
+        return tfds.core.DatasetInfo(
+            builder=self,
+            description=self.__doc__,
+            features=tfds.features.FeaturesDict(dict(features)),
+            disable_shuffling=True,
+        )
+
+
+class Corpus(Builder, skip_registration=True):
+    """Sentence pairs, stored as text."""
+
+    def pairs(self, split: str) -> Iterator[Pair]:
+        for record in self.records(split):
+            yield Pair(**{name: decode_text(value) for name, value in record.items()})  # type: ignore[arg-type]
+
+    @abc.abstractmethod
+    def _read_splits(self) -> Mapping[str, Iterable[Pair]]: ...
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        texts = {
+            name: tfds.features.Sequence(tfds.features.Text()) for name in ("references", "before", "after")
+        }
+        return self._describe(
+            {"source": tfds.features.Text(), "scored_source": tfds.features.Text(), **texts}
+        )
+
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
+        return {split: self._generate_examples(pairs) for split, pairs in self._read_splits().items()}
+
+    def _generate_examples(self, pairs: Iterable[Pair]) -> Iterator[tuple[int, dict[str, Any]]]:
+        index = -1
+        for index, pair in enumerate(tqdm(pairs, "storing", unit="pair", disable=None, leave=False)):
+            yield index, {key: list(v) if isinstance(v, tuple) else v for key, v in pair._asdict().items()}
+        if index < 0:
+            raise InputError(f"found no pairs in the {self.name} files")
+
+
+def decode_text(value: Any) -> Any:
+    """TFDS returns text as bytes, and a list of texts as an array of them."""
+    return value.decode() if isinstance(value, bytes) else tuple(item.decode() for item in value)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """TFDS prints to standard output, draws three bars and warns that a new dataset is new."""
+    absl = logging.getLogger("absl")
+    level = absl.level
+    absl.setLevel(logging.ERROR)
+    tfds.disable_progress_bar()
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        tfds.enable_progress_bar()
+        absl.setLevel(level)

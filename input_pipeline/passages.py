@@ -1,0 +1,73 @@
+"""A line or paragraph cut into sentences, with the sentences around it."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+
+from input_pipeline.errors import InputError
+from input_pipeline.examples import CONTEXT_SENTENCES, Example, Words
+from input_pipeline.graph_files import GraphReader
+from input_pipeline.graphs import Graph
+from input_pipeline.lines import MAX_LINE_CHARACTERS, PathLike
+from input_pipeline.sentences import split_sentences
+from input_pipeline.tokens import Sentence, tokenize
+
+
+@dataclasses.dataclass(frozen=True)
+class Passage:
+    """Text to simplify, between a `prefix` and a `suffix` that stay as they are."""
+
+    line: int
+    sentences: Sequence[Sentence] = ()
+    prefix: str = ""
+    suffix: str = ""
+    before: Sequence[Words] = ()
+    after: Sequence[Words] = ()
+    graphs: Sequence[Graph] | None = None
+
+    @classmethod
+    def of(cls, text: str, line: int, split: bool = True, prefix: str = "") -> "Passage":
+        if len(text) > MAX_LINE_CHARACTERS:
+            raise InputError(f"line {line} is longer than {MAX_LINE_CHARACTERS:,} characters")
+        if not text.strip():
+            return cls(line, prefix=prefix)
+        return cls(
+            line, split_sentences(text) if split else [tokenize(text)], prefix, text[len(text.rstrip()) :]
+        )
+
+    def with_context(self, before: Iterable[str], after: Iterable[str]) -> "Passage":
+        sides = ([tokenize(text).words for text in side] for side in (before, after))
+        return dataclasses.replace(self, **dict(zip(("before", "after"), sides, strict=True)))  # type: ignore[arg-type]
+
+    def examples(self) -> list[Example]:
+        """One for each sentence, with its real neighbours as context."""
+        run = [*self.before, *(sentence.words for sentence in self.sentences), *self.after]
+        examples = []
+        for index in range(len(self.sentences)):
+            place = len(self.before) + index
+            before = sum(run[max(place - CONTEXT_SENTENCES, 0) : place], ())
+            after = sum(run[place + 1 : place + 1 + CONTEXT_SENTENCES], ())
+            edges = self.graphs[index].edges if self.graphs else None
+            examples.append(Example(run[place], before=before, after=after, edges=edges))
+        return examples
+
+    def join(self, texts: Iterable[str]) -> str:
+        """Puts one text in the place of each sentence."""
+        spaced = (
+            sentence.tokens[0].space + text for sentence, text in zip(self.sentences, texts, strict=True)
+        )
+        return self.prefix + "".join(spaced) + self.suffix
+
+
+def line_passages(
+    lines: Iterable[str], split: bool = True, graphs: PathLike | None = None
+) -> Iterator[Passage]:
+    """One passage a line. With `graphs`, that file decides the sentences and their tokens."""
+    reader = GraphReader(graphs) if graphs else None
+    for number, line in enumerate(lines, start=1):
+        passage = Passage.of(line, number, split)
+        if reader and (parts := reader.take(line)):
+            sentences, found = zip(*parts, strict=True)
+            passage = dataclasses.replace(passage, sentences=sentences, graphs=found)
+        yield passage
+    if reader:
+        reader.finish()

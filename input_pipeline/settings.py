@@ -1,0 +1,56 @@
+"""Settings for where the pairs come from and how text becomes ids."""
+
+import dataclasses
+from typing import Literal
+
+from input_pipeline.limits import Amount, Location, Natural, Positive, Share
+
+CorpusName = Literal["pairs", "wikilarge", "wikismall", "newsela", "asset", "turkcorpus", "suc", "kauchak"]
+Split = Literal["train", "validation", "test"]
+
+
+@dataclasses.dataclass(frozen=True)
+class DataSettings:
+    corpus: CorpusName = "pairs"  # "pairs" is your own files, below.
+    folders: tuple[Location, ...] = ()  # Where a named corpus's files are; empty downloads them.
+    url: str = ""  # A mirror to download a named corpus from.
+    train_split: Split = "train"
+    train: Location = ""  # JSONL, CSV or TSV; or the source side of aligned files.
+    train_targets: tuple[Location, ...] = ()  # The other side of aligned files.
+    valid: Location = ""
+    valid_targets: tuple[Location, ...] = ()
+    source_column: str = ""  # Empty tries the usual names.
+    target_column: str = ""
+    train_graphs: Location = ""  # Your own graphs in place of the parser's.
+    valid_graphs: Location = ""
+    holdout: Share = 0.1  # With no validation file, this share of the pairs is held out for it.
+    max_valid: Positive = 1000  # Validation reads at most this many pairs.
+    keep_copies: Share = 1.0  # The share kept of the pairs whose target equals the source.
+    max_new_words: Share = 1.0  # Drops a pair if more of its target than this is not in the source.
+    drop_new_facts: bool = False  # Drops a pair whose target adds a name or a number.
+    cache: Location = ""  # For prepared data; empty is $SIMPLAX_CACHE or the user's cache folder.
+
+
+@dataclasses.dataclass(frozen=True)
+class TextSettings:
+    max_tokens: Positive = 100  # Longer pairs are not trained on; longer sentences pass through.
+    min_count: Positive = 3  # Rarer words are unknown.
+    max_words: Natural = 0  # 0 sets no limit.
+    generated_words: Natural = 0  # The commonest words, which need no copying to be written; 0 is all.
+    copy_unknown: bool = False  # Gives each other source word an id of its own, in place of UNK.
+    entities: Literal["off", "spacy", "anonymised"] = "off"
+    spacy_model: Location = "en_core_web_sm"
+    word_shapes: bool = False  # Tells the model each word's case and suffix.
+    controls: bool = False  # Conditions the model on how each target differs from its source.
+
+
+@dataclasses.dataclass(frozen=True)
+class ControlSettings:
+    """What decoding asks of a model trained with `text.controls`."""
+
+    length: Amount = 1.0  # Output characters over source characters.
+    kept: Share = 1.0  # The share of characters not replaced; 1 only deletes and inserts.
+    rarity: Amount = 1.0  # How rare the output's words are beside the source's.
+    min_tokens: Natural = 0  # Never asks for a sentence shorter than this.
+    split_from: Natural = 0  # Asks to split sentences of at least this many tokens; 0 never does.
+    split_length: Amount = 1.0  # `length` for those sentences.

@@ -1,0 +1,86 @@
+"""The `simplax` command: parses the arguments, runs a subcommand and turns errors into one line."""
+
+import argparse
+import importlib.metadata
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from input_pipeline.errors import InputError, log
+
+from . import evaluate, finetune, parse, prepare, rate, simplify, train
+from .experiments import split_overrides
+
+_COMMANDS = (simplify, evaluate, train, finetune, prepare, parse, rate)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("simplax: warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error), 2)
+    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (OSError, FloatingPointError) as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        log.removeHandler(handler)
+        log.propagate = True
+    return 0
+
+
+def _run(argv: Sequence[str]) -> None:
+    parser = _Parser(prog="simplax", description="Rewrite hard English into simpler English.")
+    parser.add_argument(
+        "--version", action="version", version=f"simplax {importlib.metadata.version('simplax')}"
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in _COMMANDS:
+        summary, _, details = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2],
+            help=summary,
+            description=summary,
+            epilog=details,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    rest, overrides = split_overrides(argv)
+    arguments = parser.parse_args(rest)
+    if "run" not in arguments:
+        parser.print_help()
+        return
+    if overrides and "overrides" not in arguments:
+        raise InputError(f"--config.{next(iter(overrides))} is for train, finetune and prepare")
+    arguments.overrides = overrides
+    arguments.run(arguments)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"simplax: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    return status

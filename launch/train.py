@@ -1,0 +1,29 @@
+"""Train a model, or resume its run.
+
+Override any setting with --config.a.b=value. The best model is left in WORKDIR/model.
+
+example:
+  simplax train --config sdiss_small --workdir runs/mine --config.data.train=pairs.csv
+"""
+
+import argparse
+from pathlib import Path
+
+from input_pipeline.errors import log
+
+from .experiments import add_config_argument, load_config, resolve
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_argument(parser)
+    parser.add_argument("--workdir", required=True, metavar="DIR", help="for checkpoints, logs and the model")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    family, settings = resolve(load_config(arguments.config), arguments.overrides)
+    from simplax.training.loop import train
+    from simplax.training.monitor import format_scores
+
+    progress = train(family.task, settings, arguments.workdir)
+    log.info("best at step %d: %s", progress.best_step, format_scores(progress.best_scores))
+    print(Path(arguments.workdir) / "model")

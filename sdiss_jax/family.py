@@ -1,0 +1,30 @@
+"""The specs of SDISS and its parser. Tasks are imported late, as simplifying needs no dataset library."""
+
+from input_pipeline.graphs import RESERVED_TYPES
+from sdiss_jax.features import SdissFeatures
+from sdiss_jax.model import Sdiss
+from sdiss_jax.parser.settings import ParserSettings
+from sdiss_jax.settings import SdissSettings
+from simplax.family import Family, SimplifierFamily
+from simplax.training.task import Task
+
+
+def _build(features: SdissFeatures) -> Sdiss:
+    codec, edge_types = features.codec, RESERVED_TYPES + len(features.edge_types)
+    return Sdiss(features.settings.model, len(codec.vocabulary), codec.generated_size, edge_types)
+
+
+def _task(settings: SdissSettings) -> Task:
+    from sdiss_jax.task import SdissTask
+
+    return SdissTask(SDISS, settings)
+
+
+def _parser_task(settings: ParserSettings) -> Task:
+    from sdiss_jax.parser.task import ParserTask
+
+    return ParserTask(settings)
+
+
+SDISS = SimplifierFamily(SdissSettings, _task, SdissFeatures, _build)
+PARSER = Family(ParserSettings, _parser_task)

@@ -1,0 +1,31 @@
+"""The one spec that each kind of model exports. Shared code knows a model through this alone."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from simplax.decoding.decoder import BeamPenalty, Decoder
+from simplax.features import Features
+from simplax.seq2seq import Seq2Seq
+from simplax.settings import Settings
+from simplax.training.task import Task
+
+
+@dataclasses.dataclass(frozen=True)
+class Family:
+    settings: type[Settings]
+    task: Callable[[Any], Task]  # Takes the settings.
+
+    @property
+    def name(self) -> str:
+        return self.settings.family
+
+
+@dataclasses.dataclass(frozen=True)
+class SimplifierFamily(Family):
+    features: type[Features]
+    build: Callable[[Any], Seq2Seq]  # Takes the features, which know the settings and the vocabulary.
+    beam_penalty: Callable[[Any], BeamPenalty | None] = lambda settings: None
+
+    def decoder(self, features: Features) -> Decoder:
+        return Decoder(self.build(features), features, self.beam_penalty(features.settings))

@@ -1,0 +1,63 @@
+"""Examples to padded arrays. Each model family adds what it reads beside the sentence."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from input_pipeline.batching import pad_sequences
+from input_pipeline.codec import WordCodec
+from input_pipeline.entities import SpacyEntities
+from input_pipeline.examples import Annotator, Example
+from input_pipeline.vocabulary import PAD
+from simplax.layers.embedding import Source
+from simplax.model_folder import Vocabularies
+
+
+class Features:
+    reads_graphs = False
+
+    def __init__(self, settings: Any, vocabularies: Vocabularies) -> None:
+        self.settings = settings
+        self.vocabularies = vocabularies
+        self.codec = WordCodec(settings.text, vocabularies)
+
+    @classmethod
+    def annotators(cls, settings: Any, model_folder: Path | None) -> list[Annotator]:
+        """What must be run over text first. `model_folder` is where a trained model keeps its own."""
+        return [SpacyEntities(settings.text.spacy_model)] if settings.text.entities == "spacy" else []
+
+    @classmethod
+    def labels(cls, example: Example) -> Iterable[str]:
+        """The example's part of the vocabulary `edge_labels`."""
+        return ()
+
+    def save_annotators(self, folder: Path, started_from: Path | None) -> None:
+        """Copies into a model's folder whatever its annotators need and the package lacks."""
+
+    def source_length(self, example: Example) -> int:
+        """The narrowest batch that holds the example's inputs."""
+        return len(self.codec.units(example))
+
+    def inputs(self, examples: Sequence[Example], width: int) -> Any:
+        raise NotImplementedError
+
+    def targets(self, examples: Sequence[Example], width: int) -> np.ndarray:
+        return pad_sequences([self.codec.encode_target(e, self.codec.units(e)) for e in examples], width)
+
+    def source(self, examples: Sequence[Example], width: int, prefixes: Sequence[list[int]] = ()) -> Source:
+        """`prefixes` are ids put before each sentence. They cannot be copied."""
+        ids, copy_ids, shapes = [], [], []
+        for example, prefix in zip(examples, prefixes or [[]] * len(examples), strict=True):
+            encoded, blank = self.codec.encode_source(example), [PAD] * len(prefix)
+            ids.append(prefix + encoded.ids)
+            copy_ids.append(blank + encoded.copy_ids)
+            shapes.append(blank + encoded.shapes)
+        text = self.settings.text
+        return Source(
+            pad_sequences(ids, width),
+            pad_sequences(copy_ids, width),
+            pad_sequences(shapes, width) if text.word_shapes else None,
+            np.array([example.controls for example in examples], np.float32) if text.controls else None,
+        )

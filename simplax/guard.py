@@ -1,0 +1,69 @@
+"""Checks that reject a rewrite which is plainly broken or has plainly changed the meaning."""
+
+import collections
+from collections.abc import Sequence
+
+import regex
+
+from input_pipeline import english
+from input_pipeline.sentences import inside_brackets
+from input_pipeline.tokens import VERBATIM
+
+_PHRASE = 4  # Words. Splitting a sentence rightly repeats a shorter subject.
+_UNREADABLE = regex.compile(r"\p{Extended_Pictographic}|\p{Regional_Indicator}|(?=\p{L})\P{Latin}")
+
+
+def find_fault(source: Sequence[str], output: Sequence[str]) -> str | None:
+    """The first thing wrong with `output`, or None. New words come in their usual case."""
+    before, after = [word.lower() for word in source], [word.lower() for word in output]
+    if any(word.lower() not in before and (word[0].isdigit() or word[0].isupper()) for word in output):
+        return "invents a name or number"
+    if _negations(after) != _negations(before):
+        return "changes a negation"
+    if _repeats(before, after):
+        return "repeats itself"
+    if _unpaired(after) != _unpaired(before):
+        return "leaves a bracket or quote open"
+    if _ends_with_stop(before) and not _ends_with_stop(after):
+        return "stops in mid-sentence"
+    bracketed = inside_brackets(source)
+    for word, is_aside in zip(source, bracketed, strict=True):
+        if word not in output and (VERBATIM.fullmatch(word) or (_UNREADABLE.search(word) and not is_aside)):
+            return "drops an address, a symbol or foreign text"
+    return None
+
+
+def _negations(words: Sequence[str]) -> int:
+    return sum(word in english.NEGATIONS for word in words)
+
+
+def _repeats(before: Sequence[str], after: Sequence[str]) -> bool:
+    for size in (1, 2, 3, _PHRASE):
+        allowed, found = _phrases(before, size), _phrases(after, size)
+        if size == _PHRASE and any(count > max(allowed[phrase], 1) for phrase, count in found.items()):
+            return True
+        doubled = _phrases(after, 2 * size) - _phrases(before, 2 * size)
+        if any(phrase[:size] == phrase[size:] for phrase in doubled):
+            return True
+    return False
+
+
+def _phrases(words: Sequence[str], size: int) -> collections.Counter[tuple[str, ...]]:
+    return collections.Counter(tuple(words[start : start + size]) for start in range(len(words) - size + 1))
+
+
+def _unpaired(words: Sequence[str]) -> list[str]:
+    """The marks left when matching pairs are taken out."""
+    closers = set(english.PAIRED_MARKS.values())
+    left: list[str] = []
+    for word in words:
+        if word in closers and left and english.PAIRED_MARKS.get(left[-1]) == word:
+            left.pop()
+        elif word in closers or word in english.PAIRED_MARKS:
+            left.append(word)
+    return left
+
+
+def _ends_with_stop(words: Sequence[str]) -> bool:
+    last = next((word for word in reversed(words) if word not in english.CLOSING_MARKS), "")
+    return last in english.STOPS or last.endswith(".")

@@ -1,0 +1,75 @@
+"""Embeds the words of source and target with one table, and adds positions, shapes and controls."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from input_pipeline.codec import SHAPES
+
+# A control is read as how far it has passed each of these marks, so near values get near vectors.
+_CONTROL_STEP = 0.1
+_CONTROL_MARKS = np.arange(0.3, 1.5, _CONTROL_STEP, dtype=np.float32)
+
+
+class Source(NamedTuple):
+    """A padded batch of source sentences. `shapes` and `controls` are None where a config has them off."""
+
+    ids: Int[Array, "batch source"]
+    copy_ids: Int[Array, "batch source"]  # PAD where a position cannot be copied.
+    shapes: Int[Array, "batch source"] | None
+    controls: Float[Array, "batch controls"] | None
+
+
+class Embedding(nn.Module):
+    vocabulary_size: int
+    width: int
+    learned_positions: int = 0  # How many; 0 uses sinusoids. Learned ones are followed by a LayerNorm.
+    dropout: float = 0.0
+    training: bool = False
+
+    def setup(self) -> None:
+        self.words = nn.Embed(self.vocabulary_size, self.width)
+        self.shapes = nn.Embed(SHAPES, self.width)
+        self.controls = nn.Dense(self.width, use_bias=False)
+        self.positions = nn.Embed(max(self.learned_positions, 1), self.width)
+        self.norm = nn.LayerNorm()
+        self.drop = nn.Dropout(self.dropout, deterministic=not self.training)
+
+    def __call__(
+        self,
+        ids: Int[Array, "batch length"],
+        positions: Int[Array, "#length"] | None = None,
+        shapes: Int[Array, "batch length"] | None = None,
+        controls: Float[Array, "batch controls"] | None = None,
+    ) -> Float[Array, "batch length model"]:
+        positions = jnp.arange(ids.shape[1]) if positions is None else positions
+        vectors = self.words(ids) if shapes is None else self.words(ids) + self.shapes(shapes)
+        if self.learned_positions:
+            vectors = self.norm(vectors + self.positions(jnp.minimum(positions, self.learned_positions - 1)))
+        else:
+            vectors = vectors * self.width**0.5 + sinusoids(positions, self.width)
+        if controls is not None:
+            passed = jnp.clip((controls[..., None] - _CONTROL_MARKS) / _CONTROL_STEP, 0, 1) - 0.5
+            vectors += self.controls(passed.reshape(len(ids), 1, -1))
+        return self.drop(vectors)
+
+    def source(self, source: Source) -> Float[Array, "batch source model"]:
+        return self(source.ids, shapes=source.shapes, controls=source.controls)
+
+    def target(
+        self, output_ids: Int[Array, "batch target"], positions: Array, source: Source, generated_size: int
+    ) -> Float[Array, "batch target model"]:
+        """An id past the generator's stands for a source word, and is embedded as that word."""
+        places = jnp.argmax(source.copy_ids[:, None] == output_ids[..., None], axis=-1)
+        copied = jnp.take_along_axis(source.ids, places, axis=1)
+        return self(
+            jnp.where(output_ids < generated_size, output_ids, copied), positions, controls=source.controls
+        )
+
+
+def sinusoids(positions: Int[Array, " length"], width: int) -> Float[Array, "length model"]:
+    angles = positions[:, None] * 10_000 ** (-jnp.arange(0, width, 2) / width)
+    return jnp.stack([jnp.sin(angles), jnp.cos(angles)], axis=-1).reshape(len(positions), -1)[:, :width]

@@ -1,0 +1,20 @@
+"""The output layer."""
+
+import flax.linen as nn
+from jaxtyping import Array, Float
+
+
+class Generator(nn.Module):
+    """Scores the first `size` words, with weights of its own or with their embeddings."""
+
+    size: int
+    tied: bool
+
+    @nn.compact
+    def __call__(
+        self, states: Float[Array, "batch target state"], embeddings: Float[Array, "vocabulary model"]
+    ) -> Float[Array, "batch target size"]:
+        if not self.tied:
+            return nn.Dense(self.size, name="output")(states)
+        projected = nn.Dense(embeddings.shape[1], name="projection")(states)
+        return projected @ embeddings[: self.size].T + self.param("bias", nn.initializers.zeros, (self.size,))

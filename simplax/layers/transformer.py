@@ -1,0 +1,156 @@
+"""Post-norm Transformer layers. An encoder and a decoder differ only in their mask and memories."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from input_pipeline.errors import InputError
+from input_pipeline.limits import Positive, Share
+from simplax.layers.attention import Attention, KeyValues
+from simplax.layers.cache import Cache
+
+States = Float[Array, "batch length model"]
+
+
+@dataclasses.dataclass(frozen=True)
+class BlockSettings:
+    width: Positive = 256
+    heads: Positive = 4
+    feed_forward: Positive = 1024
+    activation: Literal["relu", "gelu"] = "relu"
+    attention_dropout: Share = 0.0  # On the output of each attention sublayer.
+    feed_forward_dropout: Share = 0.1
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads:
+            nearest = max(1, round(self.width / self.heads)) * self.heads
+            raise InputError(
+                f"config.model.width={self.width} does not divide among {self.heads} heads; try {nearest}"
+            )
+
+
+class Memory(NamedTuple):
+    """A sequence to attend to, projected once for every layer."""
+
+    layers: tuple[KeyValues, ...]
+    mask: Bool[Array, "batch key"]
+
+
+class AddAndNorm(nn.Module):
+    """LN(x + Dropout(sublayer(x)))."""
+
+    dropout: float
+    training: bool
+
+    @nn.compact
+    def __call__(self, inputs: States, update: States) -> States:
+        return nn.LayerNorm(name="norm")(
+            inputs + nn.Dropout(self.dropout, deterministic=not self.training)(update)
+        )
+
+
+class FeedForward(nn.Module):
+    """The position-wise sublayer, with its residual and norm."""
+
+    block: BlockSettings
+    training: bool
+
+    @nn.compact
+    def __call__(self, inputs: States) -> States:
+        hidden = nn.Dense(self.block.feed_forward, name="expand")(inputs)
+        hidden = nn.relu(hidden) if self.block.activation == "relu" else nn.gelu(hidden)
+        update = nn.Dense(self.block.width, name="contract")(hidden)
+        return AddAndNorm(self.block.feed_forward_dropout, self.training, name="residual")(inputs, update)
+
+
+class AttentionSublayer(nn.Module):
+    block: BlockSettings
+    training: bool
+
+    def setup(self) -> None:
+        self.attention = Attention(self.block.width, self.block.heads, self.block.width // self.block.heads)
+        self.residual = AddAndNorm(self.block.attention_dropout, self.training)
+
+    def __call__(self, inputs: States, memory: KeyValues, mask: Array) -> tuple[States, Array]:
+        update, weights = self.attention(inputs, memory, mask)
+        return self.residual(inputs, update), weights
+
+
+class TransformerLayer(nn.Module):
+    block: BlockSettings
+    memories: tuple[str, ...]
+    training: bool
+
+    def setup(self) -> None:
+        self.attend = {
+            name: AttentionSublayer(self.block, self.training) for name in ("self", *self.memories)
+        }
+        self.feed_forward = FeedForward(self.block, self.training)
+
+    def project(self, name: str, states: States) -> KeyValues:
+        return self.attend[name].attention.project(states)
+
+    def __call__(
+        self, states: States, own: KeyValues, mask: Array, memories: Mapping[str, tuple[KeyValues, Array]]
+    ) -> tuple[States, dict[str, Array]]:
+        states, _ = self.attend["self"](states, own, mask)
+        weights = {}
+        for name in self.memories:
+            if name in memories:
+                memory, real = memories[name]
+                attended, weights[name] = self.attend[name](states, memory, real[:, None])
+                # An example whose memory is empty skips the whole sublayer, its norm included.
+                states = jnp.where(real.any(axis=-1)[:, None, None], attended, states)
+        return self.feed_forward(states), weights
+
+
+class StackOutput(NamedTuple):
+    states: States
+    attention: dict[str, Float[Array, "batch length key"]]  # The last layer's, averaged over its heads.
+    cache: Cache | None
+
+
+class TransformerStack(nn.Module):
+    """Each layer attends to itself, then to each of `memories` in order, then feeds forward."""
+
+    block: BlockSettings
+    depth: int
+    memories: tuple[str, ...] = ()
+    training: bool = False
+
+    def setup(self) -> None:
+        self.layer = [TransformerLayer(self.block, self.memories, self.training) for _ in range(self.depth)]
+
+    def remember(self, name: str, states: States, mask: Bool[Array, "batch key"]) -> Memory:
+        return Memory(tuple(layer.project(name, states) for layer in self.layer), mask)
+
+    def empty_cache(self, batch: int, beams: int, steps: int) -> Cache:
+        return Cache.empty(
+            self.depth, batch, beams, steps, self.block.heads, self.block.width // self.block.heads
+        )
+
+    def encode(
+        self, states: States, mask: Bool[Array, "batch length"], memories: Mapping[str, Memory] | None = None
+    ) -> States:
+        return self._run(states, mask[:, None], memories or {}, None).states
+
+    def decode(self, states: States, memories: Mapping[str, Memory], cache: Cache | None) -> StackOutput:
+        """With no cache, `states` is whole sequences. With one, it is the newest token of each beam."""
+        causal = jnp.tril(jnp.ones((1, states.shape[1], states.shape[1]), bool))
+        return self._run(states, causal if cache is None else cache.visible(), memories, cache)
+
+    def _run(
+        self, states: States, mask: Array, memories: Mapping[str, Memory], cache: Cache | None
+    ) -> StackOutput:
+        written, weights = [], {}
+        for index, layer in enumerate(self.layer):
+            own = layer.project("self", states)
+            written.append(own if cache is None else cache.extended(index, own))
+            visible = {name: (memory.layers[index], memory.mask) for name, memory in memories.items()}
+            states, weights = layer(states, written[-1], mask, visible)
+        attention = {name: heads.mean(axis=1) for name, heads in weights.items()}
+        return StackOutput(states, attention, None if cache is None else cache.advanced(tuple(written)))

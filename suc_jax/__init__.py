@@ -1,0 +1,21 @@
+"""SUC: simplification that reads the surrounding sentences (Sun, Lin and Wan, COLING 2020)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from input_pipeline.lines import PathLike
+    from simplax.simplifier import Simplifier
+
+__all__ = ["load"]
+
+
+def load(model: PathLike = "suc") -> Simplifier:
+    """Loads a bundled model by name, or one you trained from its folder."""
+    from simplax.model_folder import find_model
+    from simplax.simplifier import Simplifier
+    from suc_jax.bundled import MODELS
+    from suc_jax.family import SUC
+
+    return Simplifier(SUC, find_model(model, MODELS))

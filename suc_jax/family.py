@@ -1,0 +1,32 @@
+"""The spec of SUC and its baselines."""
+
+import functools
+
+from simplax.decoding.decoder import BeamPenalty
+from simplax.family import SimplifierFamily
+from simplax.seq2seq import Seq2Seq
+from simplax.training.task import Task
+from suc_jax.bilstm import BiLstmBaseline
+from suc_jax.coverage import coverage_penalty
+from suc_jax.features import SucFeatures
+from suc_jax.model import Suc
+from suc_jax.settings import SucSettings
+
+
+def _build(features: SucFeatures) -> Seq2Seq:
+    model = BiLstmBaseline if features.settings.model.architecture == "bilstm" else Suc
+    return model(features.settings.model, len(features.codec.vocabulary), features.codec.generated_size)
+
+
+def _task(settings: SucSettings) -> Task:
+    from suc_jax.task import SucTask  # Late, as simplifying needs no dataset library.
+
+    return SucTask(SUC, settings)
+
+
+def _beam_penalty(settings: SucSettings) -> BeamPenalty | None:
+    weight = settings.decode.coverage_weight
+    return functools.partial(coverage_penalty, weight=weight) if weight else None
+
+
+SUC = SimplifierFamily(SucSettings, _task, SucFeatures, _build, _beam_penalty)

@@ -1,0 +1,76 @@
+"""SUC's settings. The model's defaults are the paper's."""
+
+import dataclasses
+from typing import Literal
+
+from input_pipeline.errors import InputError
+from input_pipeline.limits import Amount, Natural, Positive, Share
+from simplax.layers.transformer import BlockSettings
+from simplax.settings import DecodeSettings, SimplifierSettings
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelSettings(BlockSettings):
+    width: Positive = 512
+    activation: Literal["relu", "gelu"] = "gelu"
+    attention_dropout: Share = 0.15
+    feed_forward_dropout: Share = 0.15
+    embedding_dropout: Share = 0.15
+    architecture: Literal["transformer", "bilstm"] = "transformer"
+    encoder_layers: Positive = 4
+    decoder_layers: Positive = 4
+    context_layers: Positive = 4
+    # "spliced" reads both sides with one encoder and no gate.
+    context: Literal["both", "before", "after", "spliced", "none"] = "both"
+    context_tokens: Positive = 200  # Of each side; those nearest the sentence are kept.
+    learned_positions: Natural = 512  # 0 uses sinusoids.
+    pointer: bool = True
+    wide_output: bool = True  # P_vocab reads [R_D; X_simple; A], and not R_D alone.
+    # Not in the paper. They help a small model.
+    copy_guide: bool = False
+    tie_output: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.architecture == "bilstm" and (self.context != "none" or self.pointer):
+            raise InputError(
+                "the BiLSTM baseline needs config.model.context=none and config.model.pointer=false"
+            )
+
+
+@dataclasses.dataclass(frozen=True)
+class LossSettings:
+    label_smoothing: Share = 0.1
+    coverage_weight: Amount = 0.0  # Of See et al.'s training loss, which the paper does not use.
+
+
+@dataclasses.dataclass(frozen=True)
+class StageSettings:
+    """A round is stage one and then stage two. `train.epochs` is the number of rounds."""
+
+    require: Literal["both", "either", "before", "after"] = "both"  # The sides a pair needs for stage one.
+    second: bool = True  # Whether stage two trains on the other pairs.
+    first_steps: Natural = 0  # A stage's length in each round; 0 is one pass over its pairs.
+    second_steps: Natural = 0
+    match_before: bool = False  # Samples stage one down to as many pairs as have a preceding side.
+
+
+@dataclasses.dataclass(frozen=True)
+class SucDecodeSettings(DecodeSettings):
+    beam: Positive = 4
+    length_penalty: Amount = 0.9
+    min_tokens: Natural = 2
+    coverage_weight: Amount = 5.0
+
+
+@dataclasses.dataclass(frozen=True)
+class SucSettings(SimplifierSettings):
+    family: str = "suc"
+    model: ModelSettings = dataclasses.field(default_factory=ModelSettings)
+    loss: LossSettings = dataclasses.field(default_factory=LossSettings)
+    stages: StageSettings = dataclasses.field(default_factory=StageSettings)
+    decode: SucDecodeSettings = dataclasses.field(default_factory=SucDecodeSettings)
+
+    def __post_init__(self) -> None:
+        if not self.model.pointer and self.text.copy_unknown:
+            raise InputError("config.text.copy_unknown needs config.model.pointer; turn both off or both on")

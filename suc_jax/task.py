@@ -1,0 +1,93 @@
+"""Trains SUC in rounds of two stages: with context, then without it and with the context module frozen."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from input_pipeline.errors import InputError, log
+from input_pipeline.examples import Example
+from input_pipeline.vocabulary import PAD
+from simplax.family import SimplifierFamily
+from simplax.layers.pointer import Prediction, cross_entropy
+from simplax.training.simplifier_task import Batch, SimplifierTask
+from simplax.training.survey import PairInfo
+from simplax.training.task import Stage
+from suc_jax.context import outside_context_module
+from suc_jax.coverage import coverage_loss
+from suc_jax.settings import SucSettings
+
+
+class SucTask(SimplifierTask):
+    settings: SucSettings
+
+    def __init__(self, family: SimplifierFamily, settings: SucSettings) -> None:
+        super().__init__(family, settings)
+        self._round = self._plan_round()
+        self.steps_per_epoch = sum(stage.steps for stage in self._round)
+
+    def objective(self, prediction: Prediction, batch: Batch) -> Float[Array, ""]:
+        loss = self.settings.loss
+        losses = cross_entropy(prediction, batch.inputs.source.copy_ids, batch.targets, loss.label_smoothing)
+        if loss.coverage_weight:
+            losses += loss.coverage_weight * coverage_loss(prediction.attention)
+        real = batch.targets != PAD
+        return jnp.sum(losses * real) / jnp.maximum(real.sum(), 1)
+
+    def example_for_init(self, example: Example) -> Example:
+        return dataclasses.replace(example, before=example.source, after=example.source)
+
+    def stages(self) -> Sequence[Stage]:
+        stages, left = [], self.settings.train.total_steps(self.steps_per_epoch)
+        for rounds_done in itertools.count():
+            for stage in self._round:
+                stages.append(_continued(stage, rounds_done * stage.steps, min(stage.steps, left)))
+                left -= stages[-1].steps
+            if not left:
+                break
+        return stages
+
+    def _plan_round(self) -> list[Stage]:
+        settings = self.settings.stages
+        if self.settings.model.context == "none":
+            return [Stage(self.steps_per_epoch, self.batches(self.plan(self.pairs)))]
+        first = [index for index, info in self.pairs.items() if _has_sides(info, settings.require)]
+        second = sorted(set(self.pairs) - set(first)) if settings.second else []
+        if settings.match_before:
+            count = sum(info.has_before for info in self.pairs.values())
+            first = sorted(np.random.default_rng(self.settings.seed).permutation(first)[:count].tolist())
+        if not first and not (second and self.settings.train.init_from):
+            raise InputError(
+                f"no training pair has the context that config.stages.require={settings.require} asks for; "
+                "give `before` and `after` in JSONL, or set config.model.context=none"
+            )
+        log.info("stage one has %s pairs and stage two %s", f"{len(first):,}", f"{len(second):,}")
+        stages = []
+        if first:
+            plan = self.plan(first)
+            stages.append(Stage(settings.first_steps or plan.steps_per_epoch, self.batches(plan)))
+        if second:
+            plan = self.plan(second)
+            batches = self.batches(plan, lambda example: dataclasses.replace(example, before=(), after=()))
+            stages.append(
+                Stage(settings.second_steps or plan.steps_per_epoch, batches, outside_context_module)
+            )
+        return stages
+
+
+def _has_sides(info: PairInfo, require: str) -> bool:
+    before, after = info.has_before, info.has_after
+    return {"both": before and after, "either": before or after, "before": before, "after": after}[require]
+
+
+def _continued(stage: Stage, offset: int, steps: int) -> Stage:
+    """The stage in a later round, where its data goes on from the round before."""
+
+    def batches(own: range) -> Iterator[Any]:
+        return stage.batches(range(offset + own.start, offset + own.stop))
+
+    return Stage(steps, batches, stage.trains)
