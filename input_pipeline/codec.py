@@ -43,8 +43,10 @@ class WordCodec:
 
     def __init__(self, settings: TextSettings, vocabularies: Mapping[str, Sequence[str]]) -> None:
         self.vocabulary = Vocabulary(vocabularies["words"])
-        self.generated_size = min(
-            len(self.vocabulary), RESERVED + (settings.generated_words or len(self.vocabulary))
+        # Fine-tuning puts the words it adds right after the generator's.
+        limit = RESERVED + settings.generated_words + len(vocabularies.get("added", ()))
+        self.generated_size = (
+            min(limit, len(self.vocabulary)) if settings.generated_words else len(self.vocabulary)
         )
         self._settings = settings
         self._anonymised = settings.entities == "anonymised"

@@ -43,13 +43,14 @@ def measure(source: Sequence[str], target: Sequence[str], ranks: Mapping[str, in
     )
 
 
-def choose(settings: ControlSettings, tokens: int) -> Controls:
-    """The controls to decode a sentence of `tokens` tokens with."""
-    if tokens <= settings.min_tokens:
-        return Controls()
-    splits = 0 < settings.split_from <= tokens
-    length = max(settings.split_length if splits else settings.length, settings.min_tokens / tokens)
-    return Controls(length, settings.kept, settings.rarity, float(splits))
+def with_chosen_controls(example: Example, settings: ControlSettings) -> Example:
+    """The example under the controls that decoding asks for at its length."""
+    tokens, controls = len(example.source), Controls()
+    if tokens > settings.min_tokens:
+        splits = 0 < settings.split_from <= tokens
+        length = max(settings.split_length if splits else settings.length, settings.min_tokens / tokens)
+        controls = Controls(length, settings.kept, settings.rarity, float(splits))
+    return dataclasses.replace(example, controls=controls)
 
 
 def _rarity(words: Sequence[str], ranks: Mapping[str, int]) -> float:

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import functools
 import gzip
 import hashlib
 import io
@@ -112,7 +113,12 @@ def _checked_lines(stream: io.TextIOWrapper, name: str) -> Iterator[str]:
                     f"{name}, line {number}: not UTF-8 or Windows-1252; save it as UTF-8"
                 ) from None
             if not warned:
-                log.warning("%s, line %d: not UTF-8, so read as Windows-1252", name, number)
+                _warn_once(name, number)
                 warned = True
         seen_text = seen_text or (bool(line.strip()) and not line.startswith(("<?xml", "<!--")))
         yield line.removeprefix("\ufeff")  # Files joined with `cat` keep their marks.
+
+
+@functools.cache  # Some readers pass over a file twice.
+def _warn_once(name: str, number: int) -> None:
+    log.warning("%s, line %d: not UTF-8, so read as Windows-1252", name, number)

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from input_pipeline.errors import InputError
 from input_pipeline.examples import Pair
-from input_pipeline.lines import PathLike, display_name, read_aligned, read_lines
+from input_pipeline.lines import STDIN, PathLike, read_aligned, read_lines
 from input_pipeline.sentences import split_sentences
 from input_pipeline.tables import DELIMITERS, Row, column_key, first_rows, read_rows, read_table
 
@@ -24,6 +25,8 @@ def read_pairs(
             Pair(source.strip(), tuple(map(str.strip, rest)))
             for source, *rest in read_aligned([path, *targets])
         )
+    if not Path(path).is_file() and (path == STDIN or Path(path).exists()):
+        raise InputError(f"{path}: pairs must come from a plain file, since it is read more than once")
     names = (
         (column_key(source_column),) if source_column else SOURCE_NAMES,
         (column_key(target_column),) if target_column else TARGET_NAMES,
@@ -32,25 +35,27 @@ def read_pairs(
     if first is None:
         raise InputError(f"{path} is empty")
     if re.match(r'\{\s*("|$)|\[\s*(\{|$)', first):
-        records = read_json_lines(path)
+        records = _json_records(path)
     else:
         records = _table_records(path, *names, may_lack_header=not (source_column or target_column))
     return (_pair(record, where, *names) for where, record in records)
 
 
-def read_json_lines(path: PathLike) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yields each object, with its keys made comparable, after the place to name in an error."""
+def parse_json_line(line: str, where: str) -> dict[str, Any]:
+    """The line's object, with its keys made comparable."""
+    try:
+        record = json.loads(line, strict=False)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(f"{where}: not a JSON object; JSON Lines has one whole object on each line")
+    return {column_key(key): value for key, value in record.items()}
+
+
+def _json_records(path: PathLike) -> Iterator[tuple[str, dict[str, Any]]]:
     for number, line in enumerate(read_lines(path), start=1):
-        if not line.strip():
-            continue
-        where = f"{display_name(path)}, line {number}"
-        try:
-            record = json.loads(line, strict=False)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise InputError(f"{where}: not a JSON object; JSON Lines has one whole object on each line")
-        yield where, {column_key(key): value for key, value in record.items()}
+        if line.strip():
+            yield f"{path}, line {number}", parse_json_line(line, f"{path}, line {number}")
 
 
 def text_field(record: Mapping[str, Any], names: Sequence[str], where: str) -> str:
@@ -86,7 +91,7 @@ def _find_field(record: Mapping[str, Any], names: Sequence[str], where: str) -> 
 
 
 def _texts(record: Mapping[str, Any], name: str, where: str) -> tuple[str, ...]:
-    values = record[name] if isinstance(record[name], list) else [record[name]]
+    values = record[name] if isinstance(record[name], list | tuple) else [record[name]]
     if not all(isinstance(value, str) for value in values):
         raise InputError(f"{where}: “{name}” must be text or a list of texts")
     if any(re.search("[\ud800-\udfff]", value) for value in values):

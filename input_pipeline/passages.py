@@ -1,13 +1,15 @@
 """A line or paragraph cut into sentences, with the sentences around it."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from input_pipeline.errors import InputError
 from input_pipeline.examples import CONTEXT_SENTENCES, Example, Words
 from input_pipeline.graph_files import GraphReader
 from input_pipeline.graphs import Graph
 from input_pipeline.lines import MAX_LINE_CHARACTERS, PathLike
+from input_pipeline.pairs import SOURCE_NAMES, context_field, text_field
 from input_pipeline.sentences import split_sentences
 from input_pipeline.tokens import Sentence, tokenize
 
@@ -34,9 +36,15 @@ class Passage:
             line, split_sentences(text) if split else [tokenize(text)], prefix, text[len(text.rstrip()) :]
         )
 
-    def with_context(self, before: Iterable[str], after: Iterable[str]) -> "Passage":
-        sides = ([tokenize(text).words for text in side] for side in (before, after))
-        return dataclasses.replace(self, **dict(zip(("before", "after"), sides, strict=True)))  # type: ignore[arg-type]
+    @classmethod
+    def of_record(cls, record: Mapping[str, Any], line: int, split: bool, where: str) -> "Passage":
+        """From an object with a `source`, and optionally the text `before` and `after` it."""
+        before, after = (
+            [tokenize(t).words for t in context_field(record, side, where)] for side in ("before", "after")
+        )
+        return dataclasses.replace(
+            cls.of(text_field(record, SOURCE_NAMES, where), line, split), before=before, after=after
+        )
 
     def examples(self) -> list[Example]:
         """One for each sentence, with its real neighbours as context."""
@@ -59,13 +67,19 @@ class Passage:
 
 
 def line_passages(
-    lines: Iterable[str], split: bool = True, graphs: PathLike | None = None
+    lines: Iterable[str | Mapping[str, Any]],
+    split: bool = True,
+    graphs: PathLike | None = None,
+    name: str = "input",
 ) -> Iterator[Passage]:
-    """One passage a line. With `graphs`, that file decides the sentences and their tokens."""
+    """One passage for each line or record. With `graphs`, that file decides the sentences and their tokens."""
     reader = GraphReader(graphs) if graphs else None
     for number, line in enumerate(lines, start=1):
-        passage = Passage.of(line, number, split)
-        if reader and (parts := reader.take(line)):
+        if isinstance(line, str):
+            passage = Passage.of(line, number, split)
+        else:
+            passage = Passage.of_record(line, number, split, f"{name}, line {number}")
+        if reader and (parts := reader.take(passage.join(sentence.text for sentence in passage.sentences))):
             sentences, found = zip(*parts, strict=True)
             passage = dataclasses.replace(passage, sentences=sentences, graphs=found)
         yield passage

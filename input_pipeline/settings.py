@@ -6,7 +6,6 @@ from typing import Literal
 from input_pipeline.limits import Amount, Location, Natural, Positive, Share
 
 CorpusName = Literal["pairs", "wikilarge", "wikismall", "newsela", "asset", "turkcorpus", "suc", "kauchak"]
-Split = Literal["train", "validation", "test"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,7 +13,7 @@ class DataSettings:
     corpus: CorpusName = "pairs"  # "pairs" is your own files, below.
     folders: tuple[Location, ...] = ()  # Where a named corpus's files are; empty downloads them.
     url: str = ""  # A mirror to download a named corpus from.
-    train_split: Split = "train"
+    train_split: Literal["train", "validation"] = "train"  # "validation" is for trying a config out.
     train: Location = ""  # JSONL, CSV or TSV; or the source side of aligned files.
     train_targets: tuple[Location, ...] = ()  # The other side of aligned files.
     valid: Location = ""
@@ -28,6 +27,7 @@ class DataSettings:
     keep_copies: Share = 1.0  # The share kept of the pairs whose target equals the source.
     max_new_words: Share = 1.0  # Drops a pair if more of its target than this is not in the source.
     drop_new_facts: bool = False  # Drops a pair whose target adds a name or a number.
+    measure_controls: bool = True  # If false, pairs are trained under the controls that decoding asks for.
     cache: Location = ""  # For prepared data; empty is $SIMPLAX_CACHE or the user's cache folder.
 
 

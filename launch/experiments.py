@@ -68,7 +68,7 @@ def load_config(name: str) -> ConfigDict:
         raise InputError(f"cannot load the config {name}: {cause}") from error
 
 
-def resolve(config: ConfigDict, overrides: Mapping[str, str]) -> tuple[Family, Any]:
+def resolve(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, str]) -> tuple[Family, Any]:
     """The family and the settings, with every key and value checked."""
     from simplax.config import override, to_config, to_settings
 

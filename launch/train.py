@@ -12,15 +12,19 @@ from pathlib import Path
 from input_pipeline.errors import log
 
 from .experiments import add_config_argument, load_config, resolve
+from .options import add_columns, column_overrides
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_argument(parser)
     parser.add_argument("--workdir", required=True, metavar="DIR", help="for checkpoints, logs and the model")
+    add_columns(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    family, settings = resolve(load_config(arguments.config), arguments.overrides)
+    family, settings = resolve(
+        load_config(arguments.config), {**arguments.overrides, **column_overrides(arguments)}
+    )
     from simplax.training.loop import train
     from simplax.training.monitor import format_scores
 

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import jax
@@ -20,6 +20,8 @@ from simplax.family import SimplifierFamily
 from simplax.model_folder import SavedModel
 
 WINDOW = 512  # Sentences sorted by length together. Memory grows with this and not with the input.
+
+Item = str | Mapping[str, Any]
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
@@ -46,29 +48,25 @@ class Simplifier:
         self._params = jax.device_put(saved.params())
 
     @overload
-    def simplify(self, text: str, **options: Any) -> str: ...  # type: ignore[overload-overlap]
+    def simplify(self, text: Item, **options: Any) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def simplify(self, text: Iterable[str], **options: Any) -> list[str]: ...
+    def simplify(self, text: Iterable[Item], **options: Any) -> list[str]: ...
 
     def simplify(
         self, text: Any, *, beam: int | None = None, tokenized: bool = False, graphs: PathLike | None = None
     ) -> Any:
         """A string gives a string and a list gives a list. Each line is simplified on its own.
 
+        In place of a string, {"source": ..., "before": ..., "after": ...} gives a sentence its context.
         `tokenized` gives the papers' form: one sentence a line, lower case, tokens spaced, no guard.
         `graphs` names a file with the sentences' graphs, to use in place of the parser's.
         """
-        texts = [text] if isinstance(text, str) else list(text)
-        for index, item in enumerate(texts):
-            if not isinstance(item, str):
-                raise TypeError(
-                    f"simplify takes a string or a list of strings; item {index} is {type(item).__name__}"
-                )
-        groups = [_LINE_BREAK.split(item) for item in texts]
+        single = isinstance(text, str | Mapping)
+        groups = [_lines(item) for item in ([text] if single else text)]
         passages = line_passages(itertools.chain.from_iterable(groups), not tokenized, graphs)
         lines = iter([result.output for result in self.rewrite(passages, beam=beam, tokenized=tokenized)])
         outputs = ["\n".join(itertools.islice(lines, len(group))) for group in groups]
-        return outputs[0] if isinstance(text, str) else outputs
+        return outputs[0] if single else outputs
 
     def simplify_document(self, text: str, *, beam: int | None = None) -> str:
         """Simplifies running text or Markdown, keeping its paragraphs, headings, list marks and code."""
@@ -121,6 +119,12 @@ class Simplifier:
             )
             return "too long"
         return None if re.search("[A-Za-z]", sentence.text) else "no English words"
+
+
+def _lines(item: Item) -> Sequence[Item]:
+    if not isinstance(item, str | Mapping):
+        raise TypeError(f"simplify takes a string or a list of strings, not {type(item).__name__}")
+    return _LINE_BREAK.split(item) if isinstance(item, str) else [item]
 
 
 def _windows(passages: Iterable[Passage], size: int) -> Iterator[list[Passage]]:

@@ -3,9 +3,9 @@
 import abc
 import contextlib
 import hashlib
-import os
 import io
 import logging
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any

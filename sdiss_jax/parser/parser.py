@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import jax
 
 from input_pipeline.batching import map_in_buckets, pad_rows
+from input_pipeline.errors import InputError
 from input_pipeline.graphs import Edge, Graph
 from input_pipeline.vocabulary import Vocabulary
 from sdiss_jax.parser.features import encode_words
 from sdiss_jax.parser.model import Biaffine
 from sdiss_jax.parser.settings import BiaffineSettings, ParserSettings
 from simplax.config import to_settings
-from input_pipeline.errors import InputError
 from simplax.model_folder import Params, SavedModel, Vocabularies
 
 MAX_TOKENS = 255  # Edge scores grow with the square of the length, so longer sentences go in pieces.

@@ -12,7 +12,7 @@ from jaxtyping import Array
 
 from input_pipeline.batching import map_in_buckets, pad_rows
 from input_pipeline.codec import Piece
-from input_pipeline.controls import choose
+from input_pipeline.controls import with_chosen_controls
 from input_pipeline.examples import Example
 from input_pipeline.vocabulary import EOS, PAD, RESERVED, UNK
 from simplax.decoding.search import IMPOSSIBLE, Hypotheses, Search, Step, beam_search, greedy_search
@@ -44,10 +44,7 @@ class Decoder:
     def decode(self, params: Params, examples: Sequence[Example], beams: int) -> list[Decoded]:
         """The hypotheses for each example, in order. Nothing of a validation example's target is seen."""
         examples = [
-            dataclasses.replace(
-                example, target=(), controls=choose(self._settings.controls, len(example.source))
-            )
-            for example in examples
+            with_chosen_controls(dataclasses.replace(e, target=()), self._settings.controls) for e in examples
         ]
         lengths = [self._features.source_length(example) for example in examples]
         run = functools.partial(self._decode_batch, params, beams)

@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from input_pipeline.batching import BatchPlan, map_in_buckets, pad_rows, stream_batches
+from input_pipeline.controls import with_chosen_controls
 from input_pipeline.datasets.catalog import prepare
 from input_pipeline.errors import InputError
 from input_pipeline.examples import Example
@@ -23,6 +24,7 @@ from simplax.family import SimplifierFamily
 from simplax.layers.pointer import Prediction, cross_entropy
 from simplax.metrics.conventions import CONVENTIONS
 from simplax.model_folder import Params, SavedModel, save_model
+from simplax.training.new_words import add_words
 from simplax.training.survey import hold_out, is_usable, survey
 from simplax.training.task import Loss, Stage
 
@@ -50,9 +52,11 @@ class SimplifierTask(abc.ABC):
 
         found = survey(self._train, held_out, settings, family.features)
         self.pairs = found.pairs
-        self.features = family.features(
-            settings, self._start.vocabularies() if self._start else found.vocabularies
-        )
+        vocabularies, self._first_params = found.vocabularies, None
+        if self._start:
+            codec = family.features(settings, self._start.vocabularies()).codec
+            vocabularies, self._first_params = add_words(self._start, codec, found)
+        self.features = family.features(settings, vocabularies)
         self._model = family.build(self.features)
         self._decoder = family.decoder(self.features)
         self._sentence_losses = jax.jit(self._sum_losses)
@@ -62,8 +66,8 @@ class SimplifierTask(abc.ABC):
     def objective(self, prediction: Prediction, batch: Batch) -> Float[Array, ""]: ...
 
     def init(self, rng: PRNGKeyArray) -> Params:
-        if self._start:
-            return self._start.params()
+        if self._first_params:
+            return self._first_params
         index, info = next(iter(self.pairs.items()))
         return self._model.init(rng, *self.collate([self.example_for_init(self._train[index])], info.length))[
             "params"
@@ -90,6 +94,8 @@ class SimplifierTask(abc.ABC):
         return functools.partial(stream_batches, plan, collate)
 
     def collate(self, examples: Sequence[Example], width: int) -> Batch:
+        if not self.settings.data.measure_controls:
+            examples = [with_chosen_controls(example, self.settings.decode.controls) for example in examples]
         return Batch(self.features.inputs(examples, width), self.features.targets(examples, width))
 
     def loss(self, params: Params, batch: Batch, rng: PRNGKeyArray) -> Loss:

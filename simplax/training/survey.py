@@ -30,6 +30,7 @@ class PairInfo:
 class Survey:
     pairs: dict[int, PairInfo]  # By index in the prepared split.
     vocabularies: Vocabularies
+    uncopied: collections.Counter[str]  # Target words that their source lacks.
 
 
 def hold_out(examples: Sequence[Example], settings: SimplifierSettings) -> set[int]:
@@ -55,6 +56,7 @@ def survey(
     features = kind(settings, _NO_WORDS)  # Lengths and keys need no vocabulary.
     codec: WordCodec = features.codec
     pairs, words, labels = {}, WordCounter(), set[str]()
+    uncopied: collections.Counter[str] = collections.Counter()
     dropped: collections.Counter[str] = collections.Counter()
     for index, example in enumerate(tqdm(examples, "reading", unit="pair", disable=None, leave=False)):
         if index in held_out:
@@ -69,6 +71,7 @@ def survey(
         target = codec.target_keys(example, units)
         words.add((unit.key for unit in units), example.source)
         words.add(target, example.target)
+        uncopied.update(set(target) - {unit.key for unit in units})
         labels.update(kind.labels(example))
         length = max(features.source_length(example), len(target) + 1)
         pairs[index] = PairInfo(length, bool(example.before), bool(example.after))
@@ -77,11 +80,7 @@ def survey(
         raise InputError(f"no pairs are left to train on{summary}")
     log.info("%s training pairs%s", f"{len(pairs):,}", summary)
     vocabulary = Vocabulary.from_counts(words.counts, settings.text.min_count, settings.text.max_words)
+    spellings = words.capitalised(Vocabulary(uncopied if settings.train.init_from else vocabulary.words))
     return Survey(
-        pairs,
-        {
-            "words": vocabulary.words,
-            "capitalised": words.capitalised(vocabulary),
-            "edge_labels": sorted(labels),
-        },
+        pairs, {"words": vocabulary.words, "capitalised": spellings, "edge_labels": sorted(labels)}, uncopied
     )

@@ -1,0 +1,72 @@
+"""Score tables for a terminal, and CSV that is safe to open in a spreadsheet."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from input_pipeline.lines import PathLike
+from simplax.files import open_output
+
+Row = Mapping[str, str | float]
+
+_HEADINGS = {
+    "system": "system",
+    "sari": "SARI",
+    "sari_interval": "95% interval",
+    "sari_p_value": "p",
+    "sari_add": "add",
+    "sari_keep": "keep",
+    "sari_del": "del",
+    "fkgl": "FKGL",
+    "bleu": "BLEU",
+    "unchanged": "% unchanged",
+}
+_FORMULA_MARKS = "=+\\-@＝＋－＠"
+
+
+def score_cells(rows: Sequence[Row]) -> list[list[str]]:
+    """A heading row and a row of text for each system, with only the columns that some row has."""
+    texts = [{key: _format(row, key) for key in _HEADINGS} for row in rows]
+    shown = [key for key in _HEADINGS if any(text[key] for text in texts)]
+    return [[_HEADINGS[key] for key in shown], *([text[key] for key in shown] for text in texts)]
+
+
+def format_table(cells: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = (
+        [
+            row[0].ljust(widths[0]),
+            *(cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=True)),
+        ]
+        for row in cells
+    )
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def write_csv(path: PathLike, rows: Iterable[Sequence[str | float]]) -> None:
+    # Without the BOM, Excel reads UTF-8 as a local encoding.
+    with open_output(path, "utf-8-sig") as stream:
+        csv.writer(stream).writerows(
+            [defuse(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        )
+
+
+def write_score_csv(path: PathLike, rows: Sequence[Row]) -> None:
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    write_csv(path, [keys, *([row.get(key, "") for key in keys] for row in rows)])
+
+
+def defuse(text: str) -> str:
+    """Keeps a cell from being run as a formula, also where `;` or a tab is taken for the delimiter."""
+    text = re.sub(f'(?<=[;\t\r\n])(?="*[{_FORMULA_MARKS}])', " ", text)
+    return "'" + text if re.match(rf"\s*[{_FORMULA_MARKS}]|[\t\r]", text) else text
+
+
+def _format(row: Row, key: str) -> str:
+    if key == "sari_interval":
+        return f"{row['sari_low']:.2f}–{row['sari_high']:.2f}" if "sari_low" in row else ""
+    value = row.get(key, "")
+    if isinstance(value, str):
+        return value
+    spread = f" ± {row[f'{key}_sd']:.2f}" if f"{key}_sd" in row else ""
+    return f"{value:.{3 if key == 'sari_p_value' else 2}f}{spread}"
