@@ -78,9 +78,8 @@ class CopyGuide(nn.Module):
             (jax.nn.one_hot(place, real.shape[1]) * real[:, None]) @ source
             for place in (trail.last, following)
         ]
-        progress = jnp.stack(
-            [positions / length, trail.anchor / length, trail.used.sum(axis=-1) / length], axis=-1
-        )
+        counts = jnp.broadcast_arrays(positions, trail.anchor, trail.used.sum(axis=-1))
+        progress = jnp.stack(counts, axis=-1) / length[..., None]
         return self.place(jnp.concatenate([*states, 8 * (progress - 0.5)], axis=-1))
 
     def bonus(

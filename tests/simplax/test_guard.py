@@ -1,0 +1,43 @@
+import pytest
+
+from input_pipeline.tokens import tokenize
+from simplax.guard import find_fault
+
+SOURCE = 'The old mill (built in 1820) did not burn, and Ana said "good luck" to us.'
+
+
+def fault(output, source=SOURCE):
+    return find_fault(tokenize(source).words, tokenize(output).words)
+
+
+@pytest.mark.parametrize(
+    "output", [SOURCE, "The mill didn't burn.", "The old mill did not burn. the old mill was built in 1820."]
+)
+def test_sound_rewrites_pass(output):
+    assert fault(output) is None
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("The mill (built in 1920) did not burn.", "invents"),
+        ("The mill did not burn in France.", "invents"),
+        ("The mill did burn.", "negation"),
+        ("The mill mill did not burn.", "repeats"),
+        ("The mill did not burn. Ana said good luck, and Ana said good luck.", "repeats"),
+        ("The mill (built did not burn.", "open"),
+        ('The mill did not burn, and Ana said "good luck.', "open"),
+        ("The mill did not burn, and", "mid-sentence"),
+    ],
+)
+def test_faults(output, cause):
+    assert cause in fault(output)
+
+
+@pytest.mark.parametrize("thing", ["https://example.org/a", "🙂", "東京", "`x = 1`", "<unk>"])
+def test_what_the_model_cannot_read_must_survive(thing):
+    assert "drops" in fault("We saw it.", f"We saw it {thing} today.")
+
+
+def test_a_foreign_gloss_in_brackets_may_go():
+    assert fault("Tokyo is big.", "Tokyo (東京) is big.") is None
