@@ -15,10 +15,11 @@ from simplax.config import to_config
 
 def get_config() -> ConfigDict:
     config = to_config(ParserSettings())
+    config.model.update(lstm_size=208, dropout=0.3)
     config.optimizer.update(
-        learning_rate=3e-3, schedule="linear", warmup_steps=200, beta2=0.95, weight_decay=0.05, clip_norm=1.0
+        learning_rate=5e-3, schedule="linear", warmup_steps=200, beta2=0.95, weight_decay=0.1, clip_norm=1.0
     )
     config.train.update(
-        epochs=11, batch_tokens=1024, buckets=(8, 12, 16, 20, 25, 32, 42, 64), export_dtype="float16"
+        epochs=50, batch_tokens=8192, buckets=(14, 28, 64), eval_every=1000, export_dtype="float16"
     )
     return config

@@ -19,9 +19,11 @@ def get_config() -> ConfigDict:
     config.model.update(
         width=128,
         feed_forward=384,
-        encoder_layers=2,
-        graph_layers=1,
-        decoder_layers=2,
+        encoder_layers=3,
+        graph_layers=2,
+        decoder_layers=3,
+        attention_dropout=0.15,
+        feed_forward_dropout=0.15,
         graph_head_size=24,
         copy_guide=True,
         copy_scale=0.125,
@@ -29,5 +31,4 @@ def get_config() -> ConfigDict:
     )
     # A small model cannot learn to generate every word, so it must be free to copy.
     config.loss.update(copy_weight=0.0, label_smoothing=0.0, average="token")
-    config.train.epochs = 10
     return config

@@ -19,13 +19,11 @@ def get_config() -> ConfigDict:
     config.model.update(
         width=128,
         feed_forward=384,
-        encoder_layers=2,
-        decoder_layers=2,
+        encoder_layers=3,
+        decoder_layers=3,
         context_layers=1,
         context_tokens=48,
         learned_positions=0,
-        attention_dropout=0.0,
-        feed_forward_dropout=0.1,
         embedding_dropout=0.1,
         wide_output=False,
         copy_guide=True,
@@ -34,5 +32,4 @@ def get_config() -> ConfigDict:
     config.loss.label_smoothing = 0.0
     config.stages.require = "either"
     config.decode.coverage_weight = 0.0
-    config.train.epochs = 7
     return config

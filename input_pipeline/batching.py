@@ -97,6 +97,27 @@ class BatchPlan:
         return [batches[index] for index in rng.permutation(len(batches))]
 
 
+def remembering(collate: Callable[[list[int], int], Batch]) -> Callable[[list[int], int], Batch]:
+    """`collate`, encoding each example once. Later epochs only gather rows, which keeps up with a GPU.
+
+    An example must always come at the same width, as it does in a `BatchPlan`.
+    """
+    import jax
+
+    known: dict[int, tuple[Batch, int]] = {}  # The batch that an example first came in, and its row.
+
+    def collate_once(indices: list[int], width: int) -> Batch:
+        if new := [index for index in indices if index not in known]:
+            batch = collate(new, width)
+            known.update((index, (batch, row)) for row, index in enumerate(new))
+        batches, rows = zip(*(known[index] for index in indices), strict=True)
+        return jax.tree.map(
+            lambda *arrays: np.array([array[row] for array, row in zip(arrays, rows, strict=True)]), *batches
+        )
+
+    return collate_once
+
+
 def stream_batches(
     plan: BatchPlan, collate: Callable[[list[int], int], Batch], steps: range
 ) -> Iterator[Batch]:

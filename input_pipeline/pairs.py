@@ -31,7 +31,7 @@ def read_pairs(
         (column_key(source_column),) if source_column else SOURCE_NAMES,
         (column_key(target_column),) if target_column else TARGET_NAMES,
     )
-    first = next((line.strip() for line in read_lines(path) if line.strip()), None)
+    first = next((line.strip() for line in read_lines(path) if re.search(r"[^\s,;]", line)), None)
     if first is None:
         raise InputError(f"{path} is empty")
     if re.match(r'\{\s*("|$)|\[\s*(\{|$)', first):

@@ -44,9 +44,10 @@ VERBATIM = regex.compile(
       | </?[A-Za-z]\w{0,30}/?>""",
     regex.VERBOSE,
 )
+_SPACES = r"[\s\x1c-\x1f]*+"  # Python counts these four separators as spaces, and `regex` does not.
 _CLITIC = r"(?i:n['’]t|['’](?:s|re|ve|ll|d|m))(?!\w)"
 _TOKEN = regex.compile(
-    rf"""(\s*+)(
+    rf"""({_SPACES})(
         (?i:-[LR][RSC]B-) | {VERBATIM.pattern}
       | (?:{_any_of(english.ABBREVIATIONS)})\.(?!\w)
       | (?:{_any_of(english.ABBREVIATIONS_BEFORE_NUMBERS)})\.(?=\s?\d)
@@ -57,7 +58,7 @@ _TOKEN = regex.compile(
       | \.{{2,}} | -{{2,}} | `` | '' | \*+ | \X )""",
     regex.VERBOSE,
 )
-_SPACED_TOKEN = regex.compile(r"(\s*+)(\S+)")
+_SPACED_TOKEN = regex.compile(rf"({_SPACES})([^\s\x1c-\x1f]+)")
 _SPACED_MARKS = regex.compile(r"(?i:(?<!\S)-[LR][RSC]B-(?!\S))|\S (?:,|'s|n't)(?!\S)|\S \.(?: ['\"]+)?\s*$")
 _ATTACHED_MARKS = regex.compile(r"""\w[,;!?)"”](?!\S)|(?<!\S)[("“]\w|\p{Ll}{5}\.(?!\S)""")
 _SPELLINGS = {"``": "“", "`": "‘", "„": "“", "«": "“", "»": "”", "--": "–", "---": "—", "...": "…"}

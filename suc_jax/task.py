@@ -55,7 +55,9 @@ class SucTask(SimplifierTask):
         settings = self.settings.stages
         if self.settings.model.context == "none":
             return [Stage(self.steps_per_epoch, self.batches(self.plan(self.pairs)))]
-        first = [index for index, info in self.pairs.items() if _has_sides(info, settings.require)]
+        # A model that reads one side gets nothing from a pair that has only the other.
+        needs = {settings.require} | ({self.settings.model.context} & {"before", "after"})
+        first = [index for index, info in self.pairs.items() if all(_has_sides(info, n) for n in needs)]
         second = sorted(set(self.pairs) - set(first)) if settings.second else []
         if settings.match_before:
             count = sum(info.has_before for info in self.pairs.values())

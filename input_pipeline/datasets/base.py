@@ -38,6 +38,10 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         with _quietly():
             super().__init__(data_dir=self.cache / "datasets" / self.fingerprint, file_format="array_record")
 
+    def is_prepared(self) -> bool:
+        with _quietly():
+            return super().is_prepared()
+
     def records(self, split: str) -> Sequence[Mapping[str, Any]]:
         """Random access to a split, which is built first if need be."""
         if not self.is_prepared():

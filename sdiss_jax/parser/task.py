@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jaxtyping import PRNGKeyArray
 
-from input_pipeline.batching import BatchPlan, stream_batches
+from input_pipeline.batching import BatchPlan, remembering, stream_batches
 from input_pipeline.errors import InputError
 from input_pipeline.graph_formats import read_graphs
 from input_pipeline.graphs import Graph
@@ -55,7 +55,7 @@ class ParserTask:
 
     def stages(self) -> Sequence[Stage]:
         steps = self._settings.train.total_steps(self.steps_per_epoch)
-        return [Stage(steps, functools.partial(stream_batches, self._plan, self._collate))]
+        return [Stage(steps, functools.partial(stream_batches, self._plan, remembering(self._collate)))]
 
     def loss(self, params: Params, batch: tuple[Words, EdgeList], rng: PRNGKeyArray) -> Loss:
         return Loss(*self._model.apply({"params": params}, *batch, rngs={"dropout": rng}))

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from input_pipeline.batching import BatchPlan, map_in_buckets, pad_rows, stream_batches
+from input_pipeline.batching import BatchPlan, map_in_buckets, pad_rows, remembering, stream_batches
 from input_pipeline.controls import with_chosen_controls
 from input_pipeline.datasets.catalog import prepare
 from input_pipeline.errors import InputError
@@ -91,7 +91,7 @@ class SimplifierTask(abc.ABC):
         def collate(indices: list[int], width: int) -> Batch:
             return self.collate([edit(self._train[index]) for index in indices], width)
 
-        return functools.partial(stream_batches, plan, collate)
+        return functools.partial(stream_batches, plan, remembering(collate))
 
     def collate(self, examples: Sequence[Example], width: int) -> Batch:
         if not self.settings.data.measure_controls:

@@ -61,7 +61,7 @@ def test_edge_lists_stay_aligned_over_blank_lines(write):
     [
         (FILES["sdp"], ["The dog ran."], "line 3: the graph does not fit line 1"),
         (FILES["sdp"], ["The cat ran."] * 2, "has no graph for line 2"),
-        (FILES["conllu"] * 2, ["The cat ran."], "line 10: more graphs than sentences"),
+        (FILES["conllu"] * 2, ["The cat ran."], "line 9: more graphs than sentences"),
         (FILES["conllu"].replace("3:ARG1", "9:ARG1"), ["The cat ran."], "line 4: '9:ARG1' is not HEAD:LABEL"),
         (FILES["sdp"].replace("\tBV", ""), ["The cat ran."], "line 4: expected 9"),
         ("1\tHi\t_\t_\t_\t_\t0\troot\t_\t_\n", ["Hi"], "a syntax tree"),
