@@ -1,41 +1,50 @@
-"""The word-level text codec: examples to ids, and a model's ids back to pieces of text."""
+"""What a text codec does, and the word-level one: examples to ids, and ids back to pieces of text."""
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from input_pipeline.entities import PLACEHOLDER, Unit, source_units, target_keys, word_key
+from input_pipeline.entities import PLACEHOLDER, Unit, merge_edges, source_units, target_keys, word_key
 from input_pipeline.examples import Example
+from input_pipeline.graphs import Edge
 from input_pipeline.settings import TextSettings
 from input_pipeline.vocabulary import EOS, RESERVED, UNK, Vocabulary
 
 Piece = int | str  # The index of a copied source token, or a new word.
 
-_SUFFIXES = (
-    "ing",
-    "ed",
-    "ly",
-    "tion",
-    "ment",
-    "ness",
-    "ity",
-    "ism",
-    "ist",
-    "ous",
-    "ive",
-    "able",
-    "ize",
-    "ate",
-)
-_SUFFIXES += ("al", "ic", "an", "er", "est", "en", "ss", "s", "y")
+_SUFFIXES = "ing ed ly tion ment ness ity ism ist ous ive able ize ate al ic an er est en ss s y".split()  # noqa: SIM905
 SHAPES = 4 + 2 * (len(_SUFFIXES) + 1)
 
 
 class EncodedSource(NamedTuple):
-    units: list[Unit]
     ids: list[int]  # What the encoder reads.
     copy_ids: list[int]  # The output id that copying each unit gives.
     shapes: list[int]
+
+
+class Codec(Protocol):
+    """A unit is what the model reads at one position: a word, an entity or a subword."""
+
+    input_size: int
+    generated_size: int  # Output ids below this need no copying.
+    unwritable: Sequence[int]  # Those of them that stand for nothing.
+
+    def source_length(self, example: Example) -> int: ...
+
+    def encode_source(self, example: Example) -> EncodedSource: ...
+
+    def encode_target(self, example: Example) -> list[int]: ...
+
+    def encode_words(self, words: Sequence[str]) -> list[int]: ...
+
+    def edges(self, example: Example) -> list[Edge]:
+        """The example's graph, over units."""
+
+    def decode(self, ids: Sequence[int], attended: Sequence[int], example: Example) -> list[Piece]:
+        """`attended` is the unit that the model looked at most for each id."""
+
+    def usual_spelling(self, word: str) -> str | None:
+        """How a word is written inside a sentence; None for an unknown word."""
 
 
 class WordCodec:
@@ -43,11 +52,15 @@ class WordCodec:
 
     def __init__(self, settings: TextSettings, vocabularies: Mapping[str, Sequence[str]]) -> None:
         self.vocabulary = Vocabulary(vocabularies["words"])
+        self.input_size = len(self.vocabulary)
         # Fine-tuning puts the words it adds right after the generator's.
         limit = RESERVED + settings.generated_words + len(vocabularies.get("added", ()))
         self.generated_size = (
             min(limit, len(self.vocabulary)) if settings.generated_words else len(self.vocabulary)
         )
+        # UNK stands for the source word in focus, unless every word can be copied by an id of its own.
+        readable = {EOS} if settings.copy_unknown else {EOS, UNK}
+        self.unwritable: Sequence[int] = sorted(set(range(RESERVED)) - readable)
         self._settings = settings
         self._anonymised = settings.entities == "anonymised"
         self._capitalised = {word.lower(): word for word in vocabularies["capitalised"]}
@@ -58,20 +71,27 @@ class WordCodec:
     def target_keys(self, example: Example, units: Sequence[Unit]) -> list[str]:
         return target_keys(example.target, example.source, units, self._anonymised)
 
+    def source_length(self, example: Example) -> int:
+        return len(self.units(example))
+
+    def edges(self, example: Example) -> list[Edge]:
+        return merge_edges(example.edges or (), self.units(example))
+
     def encode_source(self, example: Example) -> EncodedSource:
         units = self.units(example)
         keys = [unit.key for unit in units]
         shapes = [word_shape(example.source[unit.start]) for unit in units]
-        return EncodedSource(units, self.vocabulary.encode(keys), self._output_ids(keys, keys), shapes)
+        return EncodedSource(self.vocabulary.encode(keys), self._output_ids(keys, keys), shapes)
 
-    def encode_target(self, example: Example, units: Sequence[Unit]) -> list[int]:
+    def encode_target(self, example: Example) -> list[int]:
+        units = self.units(example)
         return [*self._output_ids(self.target_keys(example, units), [unit.key for unit in units]), EOS]
 
     def encode_words(self, words: Sequence[str]) -> list[int]:
         return self.vocabulary.encode(word_key(word, self._anonymised) for word in words)
 
-    def decode(self, ids: Sequence[int], attended: Sequence[int], units: Sequence[Unit]) -> list[Piece]:
-        """`attended` is the unit that the model looked at most for each id. It stands in for UNK."""
+    def decode(self, ids: Sequence[int], attended: Sequence[int], example: Example) -> list[Piece]:
+        units = self.units(example)
         pieces: list[Piece] = []
         previous = -1
         for index, focus in zip(ids, attended, strict=True):
@@ -89,7 +109,6 @@ class WordCodec:
         return pieces
 
     def usual_spelling(self, word: str) -> str | None:
-        """How the training text writes a word inside a sentence; None for an unknown word."""
         key = word.lower()
         return self._capitalised.get(key, key) if key in self.vocabulary else None
 

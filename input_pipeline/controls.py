@@ -9,6 +9,8 @@ from input_pipeline import english
 from input_pipeline.examples import Controls, Example
 from input_pipeline.settings import ControlSettings
 
+_LONG_WORD = 8  # Letters.
+
 
 @dataclasses.dataclass(frozen=True)
 class PairControls:
@@ -45,12 +47,19 @@ def measure(source: Sequence[str], target: Sequence[str], ranks: Mapping[str, in
 
 def with_chosen_controls(example: Example, settings: ControlSettings) -> Example:
     """The example under the controls that decoding asks for at its length."""
-    tokens, controls = len(example.source), Controls()
-    if tokens > settings.min_tokens:
-        splits = 0 < settings.split_from <= tokens
-        length = max(settings.split_length if splits else settings.length, settings.min_tokens / tokens)
-        controls = Controls(length, settings.kept, settings.rarity, float(splits))
-    return dataclasses.replace(example, controls=controls)
+    tokens = max(len(example.source), 1)
+    splits = 0 < settings.split_from <= tokens
+    length = max(settings.split_length if splits else settings.length, min(settings.min_tokens / tokens, 1.0))
+    return dataclasses.replace(
+        example, controls=Controls(length, settings.kept, settings.rarity, float(splits))
+    )
+
+
+def is_plain(words: Sequence[str], settings: ControlSettings) -> bool:
+    """Short, and with no long word but names."""
+    return len(words) <= settings.plain_tokens and not any(
+        len(word) >= _LONG_WORD and word.isalpha() and (word.islower() or word == words[0]) for word in words
+    )
 
 
 def _rarity(words: Sequence[str], ranks: Mapping[str, int]) -> float:

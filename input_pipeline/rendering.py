@@ -14,6 +14,15 @@ _ESCAPES = {mark: escape for escape, mark in BRACKET_ESCAPES.items()}
 _TAKES_AN = re.compile(r"(?!eu|uni|us[aeu]|ut[io]|one|once|ewe)[aeiou]|hour|hones|hono|heir|8|1[18]\b", re.I)
 
 
+def is_attached(previous: str, word: str) -> bool:
+    """Whether ordinary text has no space between these two tokens."""
+    return word.lower() in _NO_SPACE_BEFORE or previous in _NO_SPACE_AFTER
+
+
+def plain_marks(word: str) -> str:
+    return word.translate(_ASCII)
+
+
 def piece_words(source: Sentence, pieces: Sequence[Piece]) -> list[str]:
     return [piece if isinstance(piece, str) else source.tokens[piece].word for piece in pieces]
 
@@ -41,7 +50,8 @@ def render(source: Sentence, pieces: Sequence[Piece], usual_spelling: Callable[[
         joined = position > 0 and _adjacent(pieces[position - 1], piece)
         runs_on = position + 1 < len(pieces) and _adjacent(piece, pieces[position + 1])
         text = _spelling(source, piece, curly)
-        if word.lower() in ("a", "an") and not runs_on and position + 1 < len(words):
+        is_article = word in ("a", "an") or (starts_sentence and word in ("A", "An"))
+        if is_article and not runs_on and position + 1 < len(words):
             text = text[0] + ("n" if _TAKES_AN.match(words[position + 1]) else "")
         if starts_sentence and word[0].isalnum():
             if text.islower() and not VERBATIM.fullmatch(text):
@@ -80,7 +90,7 @@ def _spelling(source: Sentence, piece: Piece, curly: bool) -> str:
 def _space(source: Sentence, piece: Piece, joined: bool, previous: str, word: str) -> str:
     if joined and isinstance(piece, int) and not source.pretokenized:
         return source.tokens[piece].space
-    if word.lower() in _NO_SPACE_BEFORE or previous in _NO_SPACE_AFTER:
+    if is_attached(previous, word):
         return ""
     closed_dash = any(token.word == "—" and not token.space for token in source.tokens)
     return "" if closed_dash and "—" in (previous, word) else " "

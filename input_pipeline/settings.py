@@ -27,6 +27,7 @@ class DataSettings:
     keep_copies: Share = 1.0  # The share kept of the pairs whose target equals the source.
     max_new_words: Share = 1.0  # Drops a pair if more of its target than this is not in the source.
     drop_new_facts: bool = False  # Drops a pair whose target adds a name or a number.
+    max_length: Natural = 0  # Drops a pair that needs more positions than this; 0 drops none.
     measure_controls: bool = True  # If false, pairs are trained under the controls that decoding asks for.
     cache: Location = ""  # For prepared data; empty is $SIMPLAX_CACHE or the user's cache folder.
 
@@ -52,5 +53,6 @@ class ControlSettings:
     kept: Share = 1.0  # The share of characters not replaced; 1 only deletes and inserts.
     rarity: Amount = 1.0  # How rare the output's words are beside the source's.
     min_tokens: Natural = 0  # Never asks for a sentence shorter than this.
+    plain_tokens: Natural = 0  # Leaves alone a sentence this short, unless it has a long word.
     split_from: Natural = 0  # Asks to split sentences of at least this many tokens; 0 never does.
     split_length: Amount = 1.0  # `length` for those sentences.

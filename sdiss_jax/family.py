@@ -1,17 +1,24 @@
 """The specs of SDISS and its parser. Tasks are imported late, as simplifying needs no dataset library."""
 
 from input_pipeline.graphs import RESERVED_TYPES
+from sdiss_jax.backbone import SdissOnBackbone
 from sdiss_jax.features import SdissFeatures
 from sdiss_jax.model import Sdiss
 from sdiss_jax.parser.settings import ParserSettings
 from sdiss_jax.settings import SdissSettings
 from simplax.family import Family, SimplifierFamily
+from simplax.seq2seq import Seq2Seq
 from simplax.training.task import Task
 
 
-def _build(features: SdissFeatures) -> Sdiss:
-    codec, edge_types = features.codec, RESERVED_TYPES + len(features.edge_types)
-    return Sdiss(features.settings.model, len(codec.vocabulary), codec.generated_size, edge_types)
+def _build(features: SdissFeatures) -> Seq2Seq:
+    settings, codec = features.settings, features.codec
+    edge_types = RESERVED_TYPES + len(features.edge_types)
+    if features.backbone:
+        return SdissOnBackbone(
+            settings.model, settings.backbone, features.backbone.shape, edge_types=edge_types
+        )
+    return Sdiss(settings.model, codec.input_size, codec.generated_size, edge_types)
 
 
 def _task(settings: SdissSettings) -> Task:

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from input_pipeline.entities import merge_edges
 from input_pipeline.examples import Annotator, Example
 from input_pipeline.graphs import Edge, edge_types, pad_graphs, shift_edges
 from input_pipeline.vocabulary import LONG, MIDDLE, SHORT
@@ -31,9 +30,8 @@ class SdissFeatures(Features):
         parsers = [ParsedGraphs(_find_parser(settings, model_folder))] if settings.model.graph_encoder else []
         return [*parsers, *super().annotators(settings, model_folder)]
 
-    @classmethod
-    def labels(cls, example: Example) -> Iterable[str]:
-        return (edge.label for edge in example.edges or ())
+    def labels(self, example: Example) -> Iterable[str]:
+        return (edge.label for edge in self._graph(example)[1])
 
     def save_annotators(self, folder: Path, started_from: Path | None) -> None:
         if (
@@ -61,13 +59,13 @@ class SdissFeatures(Features):
             return []
         if not example.target:
             return [MIDDLE]
-        length = len(self.codec.target_keys(example, self.codec.units(example)))
+        length = len(self.codec.encode_target(example)) - 1
         return [SHORT if length < model.short_below else LONG if length > model.long_above else MIDDLE]
 
     def _graph(self, example: Example) -> tuple[int, list[Edge]]:
-        units, offset = self.codec.units(example), int(self.settings.model.length_token)
-        edges = merge_edges(example.edges or (), units) if self.reads_graphs else []
-        return offset + len(units), shift_edges(edges, offset)
+        offset = int(self.settings.model.length_token)
+        edges = self.codec.edges(example) if self.reads_graphs else []
+        return offset + self.codec.source_length(example), shift_edges(edges, offset)
 
 
 def _find_parser(settings: SdissSettings, model_folder: Path | None) -> SavedModel:

@@ -41,10 +41,12 @@ class GraphEncoder(nn.Module):
 
     @nn.compact
     def __call__(self, embedded: States, graph: jraph.GraphsTuple) -> States:
+        kind = nn.remat(GraphLayer) if self.settings.remat and self.training else GraphLayer
+
         def encode(direction: str, graph: jraph.GraphsTuple) -> States:
             states = embedded
             for depth in range(self.settings.graph_layers):
-                layer = GraphLayer(self.settings, self.edge_types, self.training, name=f"{direction}_{depth}")
+                layer = kind(self.settings, self.edge_types, self.training, name=f"{direction}_{depth}")
                 states = layer(states, graph)
             return states
 

@@ -51,5 +51,8 @@ class SdissSettings(SimplifierSettings):
     loss: LossSettings = dataclasses.field(default_factory=LossSettings)
 
     def __post_init__(self) -> None:
+        self.refuse_on_backbone(model__copy=self.model.copy, model__length_token=self.model.length_token)
+        if self.backbone and not self.model.sentence_encoder:
+            raise InputError("a backbone needs config.model.sentence_encoder")
         if not self.model.copy and self.text.copy_unknown:
             raise InputError("config.text.copy_unknown needs config.model.copy; turn both off or both on")

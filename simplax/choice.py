@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 
-from input_pipeline.codec import Piece, WordCodec
+from input_pipeline.codec import Codec, Piece
 from input_pipeline.rendering import piece_words, render, render_tokenized
 from input_pipeline.tokens import Sentence
 from simplax.decoding.decoder import Candidate, Decoded
-from simplax.guard import find_fault
+from simplax.guard import find_fault, lost_term
 
 
 @dataclasses.dataclass(frozen=True)
@@ -15,40 +15,48 @@ class SentenceResult:
     source: str
     output: str
     kept_because: str | None = None  # Why the source stands in place of the model's output.
+    rejected: tuple[str, ...] = ()  # The fault of each hypothesis that the guard passed over.
     details: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
-def choose(
-    source: Sentence, decoded: Decoded, codec: WordCodec, tokenized: bool, guard: bool
-) -> SentenceResult:
-    """The best hypothesis with no fault, or else the source. The papers' form takes the best as it is."""
-    faults = []
-    for candidate in decoded.candidates:
-        if tokenized or not (fault := _fault(source, candidate, guard)):
-            return SentenceResult(
-                source.text, _write(source, candidate.pieces, codec, tokenized), None, decoded.details
-            )
-        faults.append(fault)
-    reason = f"the best rewrite {faults[0]}" if faults else "no rewrite was found"
-    return dataclasses.replace(unchanged(source, codec, tokenized, reason), details=decoded.details)
+@dataclasses.dataclass(frozen=True)
+class Chooser:
+    codec: Codec
+    tokenized: bool = False
+    guard: bool = False
+    keep: Sequence[Sequence[str]] = ()  # The words of each protected term.
+    min_confidence: float = 0.0
 
+    def choose(self, source: Sentence, decoded: Decoded) -> SentenceResult:
+        """The best hypothesis with no fault, or else the source. The papers' form takes the best as it is."""
+        faults: list[str] = []
+        for candidate in decoded.candidates:
+            if self.tokenized or not (fault := self.fault(source, candidate)):
+                output = self.write(source, candidate.pieces)
+                return SentenceResult(source.text, output, None, tuple(faults), decoded.details)
+            faults.append(fault)
+        kept = self.unchanged(source, f"the best rewrite {faults[0]}" if faults else "no rewrite was found")
+        return dataclasses.replace(kept, rejected=tuple(faults), details=decoded.details)
 
-def unchanged(source: Sentence, codec: WordCodec, tokenized: bool, reason: str) -> SentenceResult:
-    if tokenized or source.pretokenized:
-        return SentenceResult(
-            source.text, _write(source, range(len(source.tokens)), codec, tokenized), reason
-        )
-    return SentenceResult(source.text, source.text, reason)
+    def unchanged(self, source: Sentence, reason: str) -> SentenceResult:
+        respelled = self.tokenized or source.pretokenized
+        output = self.write(source, range(len(source.tokens))) if respelled else source.text
+        return SentenceResult(source.text, output, reason)
 
+    def fault(self, source: Sentence, candidate: Candidate) -> str | None:
+        words = piece_words(source, candidate.pieces)
+        if not candidate.complete:
+            return "runs past the length limit"
+        if not any(word[0].isalnum() for word in words):
+            return "has no words"
+        if term := lost_term(source.words, words, self.keep):
+            return f"loses “{term}”"
+        if not self.guard:
+            return None
+        fault = find_fault(source.words, words, self.codec.usual_spelling)
+        return fault or ("is a guess" if candidate.confidence < self.min_confidence else None)
 
-def _fault(source: Sentence, candidate: Candidate, guard: bool) -> str | None:
-    words = piece_words(source, candidate.pieces)
-    if not candidate.complete:
-        return "runs past the length limit"
-    if not any(word[0].isalnum() for word in words):
-        return "has no words"
-    return find_fault(source.words, words) if guard else None
-
-
-def _write(source: Sentence, pieces: Sequence[Piece], codec: WordCodec, tokenized: bool) -> str:
-    return render_tokenized(source, pieces) if tokenized else render(source, pieces, codec.usual_spelling)
+    def write(self, source: Sentence, pieces: Sequence[Piece]) -> str:
+        if self.tokenized:
+            return render_tokenized(source, pieces)
+        return render(source, pieces, self.codec.usual_spelling)

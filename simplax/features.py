@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from input_pipeline.batching import pad_sequences
-from input_pipeline.codec import WordCodec
+from input_pipeline.codec import Codec, WordCodec
 from input_pipeline.entities import SpacyEntities
 from input_pipeline.examples import Annotator, Example
+from input_pipeline.subwords import SubwordCodec
 from input_pipeline.vocabulary import PAD
+from simplax.backbones.files import Backbone
 from simplax.layers.embedding import Source
 from simplax.model_folder import Vocabularies
 
@@ -21,15 +23,19 @@ class Features:
     def __init__(self, settings: Any, vocabularies: Vocabularies) -> None:
         self.settings = settings
         self.vocabularies = vocabularies
-        self.codec = WordCodec(settings.text, vocabularies)
+        self.backbone = Backbone(settings.backbone) if settings.backbone else None
+        self.codec: Codec = (
+            SubwordCodec(self.backbone.subwords(), self.backbone.shape.vocabulary)
+            if self.backbone
+            else WordCodec(settings.text, vocabularies)
+        )
 
     @classmethod
     def annotators(cls, settings: Any, model_folder: Path | None) -> list[Annotator]:
         """What must be run over text first. `model_folder` is where a trained model keeps its own."""
         return [SpacyEntities(settings.text.spacy_model)] if settings.text.entities == "spacy" else []
 
-    @classmethod
-    def labels(cls, example: Example) -> Iterable[str]:
+    def labels(self, example: Example) -> Iterable[str]:
         """The example's part of the vocabulary `edge_labels`."""
         return ()
 
@@ -38,13 +44,13 @@ class Features:
 
     def source_length(self, example: Example) -> int:
         """The narrowest batch that holds the example's inputs."""
-        return len(self.codec.units(example))
+        return self.codec.source_length(example)
 
     def inputs(self, examples: Sequence[Example], width: int) -> Any:
         raise NotImplementedError
 
     def targets(self, examples: Sequence[Example], width: int) -> np.ndarray:
-        return pad_sequences([self.codec.encode_target(e, self.codec.units(e)) for e in examples], width)
+        return pad_sequences([self.codec.encode_target(example) for example in examples], width)
 
     def source(self, examples: Sequence[Example], width: int, prefixes: Sequence[list[int]] = ()) -> Source:
         """`prefixes` are ids put before each sentence. They cannot be copied."""

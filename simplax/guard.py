@@ -1,23 +1,35 @@
 """Checks that reject a rewrite which is plainly broken or has plainly changed the meaning."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import regex
 
 from input_pipeline import english
 from input_pipeline.sentences import inside_brackets
 from input_pipeline.tokens import VERBATIM
+from simplax.metrics.facts import invented_numbers, sentence_starts
 
 _PHRASE = 4  # Words. Splitting a sentence rightly repeats a shorter subject.
 _UNREADABLE = regex.compile(r"\p{Extended_Pictographic}|\p{Regional_Indicator}|(?=\p{L})\P{Latin}")
 
 
-def find_fault(source: Sequence[str], output: Sequence[str]) -> str | None:
-    """The first thing wrong with `output`, or None. New words come in their usual case."""
+def find_fault(
+    source: Sequence[str],
+    output: Sequence[str],
+    usual_spelling: Callable[[str], str | None] = lambda word: None,
+) -> str | None:
+    """The first thing wrong with `output`, or None."""
     before, after = [word.lower() for word in source], [word.lower() for word in output]
-    if any(word.lower() not in before and (word[0].isdigit() or word[0].isupper()) for word in output):
-        return "invents a name or number"
+    # A sentence's first word has a capital anyway, so the model's vocabulary says if it is a name.
+    plain = [
+        (usual_spelling(word) or word) if opens else word
+        for word, opens in zip(output, sentence_starts(output), strict=True)
+    ]
+    if any(word.lower() not in before and word[0].isupper() for word in plain):
+        return "invents a name"
+    if invented_numbers(source, output):
+        return "invents a number"
     if _negations(after) != _negations(before):
         return "changes a negation"
     if _repeats(before, after):
@@ -30,6 +42,16 @@ def find_fault(source: Sequence[str], output: Sequence[str]) -> str | None:
     for word, is_aside in zip(source, bracketed, strict=True):
         if word not in output and (VERBATIM.fullmatch(word) or (_UNREADABLE.search(word) and not is_aside)):
             return "drops an address, a symbol or foreign text"
+    return None
+
+
+def lost_term(source: Sequence[str], output: Sequence[str], terms: Sequence[Sequence[str]]) -> str | None:
+    """The first of `terms` that the source has and the output lacks, in any case."""
+    for term in terms:
+        wanted = tuple(word.lower() for word in term)
+        before, after = (_phrases([word.lower() for word in side], len(term)) for side in (source, output))
+        if wanted in before and wanted not in after:
+            return " ".join(term)
     return None
 
 

@@ -16,6 +16,7 @@ from simplax.settings import Settings
 
 FORMAT_VERSION = 1
 CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "weights.safetensors"
+OWN_BACKBONE = "backbone"  # A backbone that came from a folder, and not the hub, is kept in this subfolder.
 
 Params = dict[str, Any]
 Vocabularies = Mapping[str, Sequence[str]]
@@ -28,10 +29,12 @@ class SavedModel:
 
     @classmethod
     def open(cls, folder: Path) -> "SavedModel":
-        saved = _read_json(folder / CONFIG)
+        saved = read_json(folder / CONFIG)
         if not isinstance(saved.get("config"), dict) or "family" not in saved["config"]:
             raise InputError(f"{folder} is not a Simplax model: {CONFIG} names no model family")
         check_format_version(saved, FORMAT_VERSION, folder)
+        if saved["config"].get("backbone", {}).get("folder"):
+            saved["config"]["backbone"]["folder"] = str(folder / OWN_BACKBONE)
         return cls(folder, saved["config"])
 
     @property
@@ -39,7 +42,7 @@ class SavedModel:
         return self.config["family"]
 
     def vocabularies(self) -> Vocabularies:
-        return _read_json(self.folder / VOCABULARY)
+        return read_json(self.folder / VOCABULARY)
 
     def params(self) -> Params:
         """The weights as a nested dict of float32 arrays."""
@@ -61,7 +64,9 @@ class SavedModel:
 
 
 def save_model(folder: Path, settings: Settings, vocabularies: Vocabularies, params: Params) -> None:
-    saved = {"format_version": FORMAT_VERSION, "config": portable(settings)}
+    saved: dict[str, Any] = {"format_version": FORMAT_VERSION, "config": portable(settings)}
+    if saved["config"].get("backbone", {}).get("folder"):
+        saved["config"]["backbone"]["folder"] = OWN_BACKBONE
     (folder / CONFIG).write_text(json.dumps(saved, indent=2) + "\n", encoding="utf-8")
     (folder / VOCABULARY).write_text(json.dumps(vocabularies, ensure_ascii=False) + "\n", encoding="utf-8")
     dtype = settings.train.export_dtype
@@ -89,7 +94,7 @@ def check_format_version(record: Mapping[str, Any], known: int, where: Path) -> 
         )
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         data = json.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

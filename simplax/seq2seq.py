@@ -46,9 +46,9 @@ class Seq2Seq(nn.Module):
         """Predicts each target token from those before it."""
         previous = jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=BOS)
         trail = Trail.along(previous, inputs.source.copy_ids)  # Compiled away if the model does not use it.
-        return self.decode(inputs, self.encode(inputs), previous, jnp.arange(targets.shape[1]), trail, None)[
-            0
-        ]
+        positions = jnp.arange(targets.shape[1])
+        prediction, _ = self.decode(inputs, self.encode(inputs), previous, positions, trail, None)
+        return jax.tree.map(lambda array: array.astype(jnp.float32), prediction)  # The loss is in float32.
 
     def start(self, inputs: Any, beams: int, steps: int) -> tuple[Any, DecoderState]:
         encoded, copy_ids = self.encode(inputs), inputs.source.copy_ids

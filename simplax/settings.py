@@ -6,6 +6,7 @@ from typing import Literal
 from input_pipeline.errors import InputError
 from input_pipeline.limits import Amount, Location, Natural, Positive, Share
 from input_pipeline.settings import ControlSettings, DataSettings, TextSettings
+from simplax.backbones.settings import BackboneSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +37,7 @@ class TrainSettings:
     keep_checkpoints: Positive = 2
     patience: Natural = 0  # Stop after this many validations with no new best; 0 never stops early.
     init_from: Location = ""  # A model whose weights and vocabulary training starts from.
+    compute_dtype: Literal["float32", "bfloat16"] = "float32"  # Weights and the loss stay in float32.
     export_dtype: Literal["float32", "float16"] = "float32"
 
     def __post_init__(self) -> None:
@@ -71,6 +73,7 @@ class DecodeSettings:
     batch_size: Positive = 32
     buckets: tuple[Positive, ...] = (24, 48, 104)  # Padded source lengths; each compiles once.
     guard: bool = False  # Takes the best hypothesis that passes `simplax.guard`, or else the source.
+    min_confidence: Share = 0.0  # The guard rejects a rewrite whose mean token is less probable than this.
     controls: ControlSettings = dataclasses.field(default_factory=ControlSettings)
 
     def __post_init__(self) -> None:
@@ -88,10 +91,21 @@ class ValidationSettings:
 class SimplifierSettings(Settings):
     """Each model family adds its own `model` and `loss`."""
 
+    backbone: BackboneSettings = dataclasses.field(default_factory=BackboneSettings)
     data: DataSettings = dataclasses.field(default_factory=DataSettings)
     text: TextSettings = dataclasses.field(default_factory=TextSettings)
     decode: DecodeSettings = dataclasses.field(default_factory=DecodeSettings)
     validation: ValidationSettings = dataclasses.field(default_factory=ValidationSettings)
+
+    def refuse_on_backbone(self, **switches: object) -> None:
+        """Refuses the settings that only a word-level model has. A key has `__` for each dot."""
+        switches |= {"text__copy_unknown": self.text.copy_unknown, "text__word_shapes": self.text.word_shapes}
+        switches["text__entities"] = self.text.entities != "off"
+        if self.backbone and (on := [key for key, value in switches.items() if value]):
+            keys = ", ".join(f"config.{key.replace('__', '.')}" for key in on)
+            raise InputError(
+                f"a backbone does not go with {keys}; start from a config such as {self.family}_t5_small"
+            )
 
 
 def check_buckets(key: str, buckets: tuple[int, ...]) -> None:

@@ -6,18 +6,24 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
+import flax.errors
 import jax
 
+from input_pipeline.controls import is_plain, with_chosen_controls
 from input_pipeline.documents import document_passages
 from input_pipeline.errors import InputError, log
-from input_pipeline.examples import annotate_all
+from input_pipeline.examples import Example, annotate_all
+from input_pipeline.language import is_english
 from input_pipeline.lines import PathLike
 from input_pipeline.passages import Passage, line_passages
-from input_pipeline.tokens import Sentence
-from simplax.choice import SentenceResult, choose, unchanged
+from input_pipeline.settings import ControlSettings
+from input_pipeline.tokens import Sentence, tokenize
+from simplax.backbones.lora import BACKBONE, merged
+from simplax.choice import Chooser, SentenceResult
 from simplax.config import to_settings
 from simplax.family import SimplifierFamily
 from simplax.model_folder import SavedModel
+from simplax.options import Options
 
 WINDOW = 512  # Sentences sorted by length together. Memory grows with this and not with the input.
 
@@ -36,89 +42,119 @@ class Result:
 
 
 class Simplifier:
-    """A loaded model. It compiles once for each batch shape it meets and keeps what it compiled."""
+    """A loaded model. It compiles once for each batch shape it meets and keeps what it compiled.
+
+    The keyword `options` of its methods are the fields of `simplax.options.Options`.
+    """
 
     def __init__(self, family: SimplifierFamily, saved: SavedModel) -> None:
         if saved.family != family.name:
             raise InputError(f"{saved.folder} holds a {saved.family} model, not {family.name}")
+        self.saved = saved
         self.settings: Any = to_settings(family.settings, saved.config)
         self._features = family.features(self.settings, saved.vocabularies())
         self._annotators = family.features.annotators(self.settings, saved.folder)
         self._decoder = family.decoder(self._features)
-        self._params = jax.device_put(saved.params())
+        params, backbone = saved.params(), self._features.backbone
+        frozen = {BACKBONE: backbone.params()} if backbone and BACKBONE not in params else {}
+        self._params = jax.device_put(merged(params, frozen))
 
     @overload
     def simplify(self, text: Item, **options: Any) -> str: ...  # type: ignore[overload-overlap]
     @overload
     def simplify(self, text: Iterable[Item], **options: Any) -> list[str]: ...
 
-    def simplify(
-        self, text: Any, *, beam: int | None = None, tokenized: bool = False, graphs: PathLike | None = None
-    ) -> Any:
+    def simplify(self, text: Any, *, graphs: PathLike | None = None, **options: Any) -> Any:
         """A string gives a string and a list gives a list. Each line is simplified on its own.
 
         In place of a string, {"source": ..., "before": ..., "after": ...} gives a sentence its context.
-        `tokenized` gives the papers' form: one sentence a line, lower case, tokens spaced, no guard.
         `graphs` names a file with the sentences' graphs, to use in place of the parser's.
         """
         single = isinstance(text, str | Mapping)
         groups = [_lines(item) for item in ([text] if single else text)]
-        passages = line_passages(itertools.chain.from_iterable(groups), not tokenized, graphs)
-        lines = iter([result.output for result in self.rewrite(passages, beam=beam, tokenized=tokenized)])
+        passages = line_passages(itertools.chain.from_iterable(groups), not options.get("tokenized"), graphs)
+        lines = iter([result.output for result in self.rewrite(passages, **options)])
         outputs = ["\n".join(itertools.islice(lines, len(group))) for group in groups]
         return outputs[0] if single else outputs
 
-    def simplify_document(self, text: str, *, beam: int | None = None) -> str:
+    def simplify_document(self, text: str, **options: Any) -> str:
         """Simplifies running text or Markdown, keeping its paragraphs, headings, list marks and code."""
         passages = document_passages(_LINE_BREAK.split(text))
-        return "\n".join(result.output for result in self.rewrite(passages, beam=beam))
+        return "\n".join(result.output for result in self.rewrite(passages, **options))
 
     def rewrite(
-        self,
-        passages: Iterable[Passage],
-        *,
-        beam: int | None = None,
-        tokenized: bool = False,
-        window: int = WINDOW,
+        self, passages: Iterable[Passage], *, window: int = WINDOW, **options: Any
     ) -> Iterator[Result]:
         """Streams one result for each passage, in order."""
-        beam = self.settings.decode.beam if beam is None else beam
-        if beam < 1:
-            raise InputError(f"the beam must be at least 1, not {beam}")
+        asked = Options(**options)
+        if asked.named_controls and not self.settings.text.controls:
+            raise InputError(
+                f"this model was not trained with controls, so it takes no {asked.named_controls[0]}"
+            )
+        return self._stream(passages, max(window, asked.batch_size or 0), asked)
+
+    def _stream(self, passages: Iterable[Passage], window: int, options: Options) -> Iterator[Result]:
         for group in _windows(passages, window):
-            done = iter(self._rewrite_sentences(group, beam, tokenized))
+            done = iter(self._rewrite_window(group, options))
             for passage in group:
                 results = list(itertools.islice(done, len(passage.sentences)))
                 output = passage.join(result.output for result in results)
                 source = passage.join(result.source for result in results)
-                yield Result(source, output.strip() if tokenized else output, results)
+                yield Result(source, output.strip() if options.tokenized else output, results)
 
-    def _rewrite_sentences(
-        self, passages: Sequence[Passage], beam: int, tokenized: bool
-    ) -> list[SentenceResult]:
+    def _rewrite_window(self, passages: Sequence[Passage], options: Options) -> list[SentenceResult]:
         if not self._features.reads_graphs and any(passage.graphs for passage in passages):
             raise InputError("this model reads no graphs, so leave them out")
+        decode, chooser = self.settings.decode, self._chooser(options)
+        controls = options.controls(decode.controls)
         placed = [(passage.line, sentence) for passage in passages for sentence in passage.sentences]
         examples = [example for passage in passages for example in passage.examples()]
-        skipped = [self._reason_to_skip(line, sentence) for line, sentence in placed]
-        wanted = (example for example, reason in zip(examples, skipped, strict=True) if not reason)
-        decoded = iter(self._decoder.decode(self._params, list(annotate_all(wanted, self._annotators)), beam))
-        codec, guard = self._features.codec, self.settings.decode.guard
-        return [
-            unchanged(sentence, codec, tokenized, reason)
-            if reason
-            else choose(sentence, next(decoded), codec, tokenized, guard)
-            for (_, sentence), reason in zip(placed, skipped, strict=True)
-        ]
+        results = {
+            index: chooser.unchanged(sentence, reason)
+            for index, (line, sentence) in enumerate(placed)
+            if (reason := self._reason_to_skip(line, sentence, examples[index], controls))
+        }
+        wanted = [index for index in range(len(placed)) if index not in results]
+        annotated = dict(
+            zip(wanted, annotate_all((examples[i] for i in wanted), self._annotators), strict=True)
+        )
 
-    def _reason_to_skip(self, line: int, sentence: Sentence) -> str | None:
+        def attempt(indices: list[int], controls: ControlSettings) -> dict[int, SentenceResult]:
+            try:
+                found = self._decoder.decode(self._params, [annotated[i] for i in indices], options, controls)
+            except (flax.errors.ScopeParamNotFoundError, flax.errors.ScopeParamShapeError) as error:
+                raise InputError(f"the weights in {self.saved.folder} do not fit its config") from error
+            return {i: chooser.choose(placed[i][1], one) for i, one in zip(indices, found, strict=True)}
+
+        results |= attempt(wanted, controls)
+        gentler = options.second_try(decode.controls)
+        failed = [i for i in wanted if results[i].kept_because and _differ(annotated[i], controls, gentler)]
+        for index, result in attempt(failed, gentler).items():
+            results[index] = dataclasses.replace(result, rejected=results[index].rejected + result.rejected)
+        return [results[index] for index in range(len(placed))]
+
+    def _chooser(self, options: Options) -> Chooser:
+        decode = self.settings.decode
+        guard = decode.guard if options.guard is None else options.guard
+        terms = [tokenize(term).words for term in options.keep if term.strip()]
+        return Chooser(self._features.codec, options.tokenized, guard, terms, decode.min_confidence)
+
+    def _reason_to_skip(
+        self, line: int, sentence: Sentence, example: Example, controls: ControlSettings
+    ) -> str | None:
         length, limit = len(sentence.tokens), self.settings.text.max_tokens
-        if length > limit:
+        if length > limit or self._features.codec.source_length(example) > 3 * limit:
             log.warning(
                 "line %d: a sentence of %d tokens is left as it is; the model takes %d", line, length, limit
             )
             return "too long"
-        return None if re.search("[A-Za-z]", sentence.text) else "no English words"
+        if not is_english(sentence.words):
+            return "not English"
+        return "already plain" if is_plain(sentence.words, controls) else None
+
+
+def _differ(example: Example, first: ControlSettings, second: ControlSettings) -> bool:
+    return with_chosen_controls(example, first).controls != with_chosen_controls(example, second).controls
 
 
 def _lines(item: Item) -> Sequence[Item]:

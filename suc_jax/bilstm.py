@@ -11,6 +11,7 @@ from input_pipeline.vocabulary import PAD
 from simplax.layers.attention import Attention, KeyValues
 from simplax.layers.cache import take_beams
 from simplax.layers.copy_guide import Trail
+from simplax.layers.dropout import Dropout
 from simplax.layers.embedding import Embedding
 from simplax.layers.generator import Generator
 from simplax.layers.lstm import BiLSTM, LstmState, lstm_scan, lstm_step
@@ -47,7 +48,7 @@ class BiLstmBaseline(Seq2Seq):
         self.attention = Attention(width, heads=1, head_size=width)
         self.combine = nn.Dense(width)
         self.generator = Generator(self.generated_size, sizes.tie_output)
-        self.dropout = nn.Dropout(sizes.feed_forward_dropout, deterministic=not self.training)
+        self.dropout = Dropout(sizes.feed_forward_dropout * self.training)
 
     def encode(self, inputs: Inputs) -> KeyValues:
         states = self.embedding.source(inputs.source)
@@ -68,9 +69,9 @@ class BiLstmBaseline(Seq2Seq):
         for depth, project in enumerate(self.decoder_input):
             projected, recurrent = project(states), self.decoder_recurrent[depth]
             if cache is None:
-                states = lstm_scan(projected.swapaxes(0, 1), recurrent, jnp.ones(previous.T.shape)).swapaxes(
-                    0, 1
-                )
+                states = lstm_scan(
+                    projected.swapaxes(0, 1), recurrent, jnp.ones(previous.T.shape, bool)
+                ).swapaxes(0, 1)
             else:
                 carried.append(lstm_step(cache.layers[depth], projected, recurrent))
                 states = carried[-1][0]

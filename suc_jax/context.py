@@ -44,4 +44,4 @@ class ContextEncoder(nn.Module):
 
 def outside_context_module(path: tuple[str, ...]) -> bool:
     """False for the context encoders, their gates, and the context attention of every layer."""
-    return "context_encoder" not in path and "attend_context" not in path
+    return not any("context" in name for name in path)

@@ -6,6 +6,7 @@ from simplax.decoding.decoder import BeamPenalty
 from simplax.family import SimplifierFamily
 from simplax.seq2seq import Seq2Seq
 from simplax.training.task import Task
+from suc_jax.backbone import SucOnBackbone
 from suc_jax.bilstm import BiLstmBaseline
 from suc_jax.coverage import coverage_penalty
 from suc_jax.features import SucFeatures
@@ -14,8 +15,11 @@ from suc_jax.settings import SucSettings
 
 
 def _build(features: SucFeatures) -> Seq2Seq:
-    model = BiLstmBaseline if features.settings.model.architecture == "bilstm" else Suc
-    return model(features.settings.model, len(features.codec.vocabulary), features.codec.generated_size)
+    settings, codec = features.settings, features.codec
+    if features.backbone:
+        return SucOnBackbone(settings.model, settings.backbone, features.backbone.shape)
+    model = BiLstmBaseline if settings.model.architecture == "bilstm" else Suc
+    return model(settings.model, codec.input_size, codec.generated_size)
 
 
 def _task(settings: SucSettings) -> Task:

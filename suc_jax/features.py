@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from input_pipeline.batching import pad_sequences
-from input_pipeline.examples import Example, Words
+from input_pipeline.examples import Example
 from simplax.features import Features
 from suc_jax.model import Inputs
 from suc_jax.settings import SucSettings
@@ -14,15 +14,17 @@ class SucFeatures(Features):
 
     def inputs(self, examples: Sequence[Example], width: int) -> Inputs:
         source, rows = self.source(examples, width), [self._sides(example) for example in examples]
-        if not any(words for row in rows for words in row.values()):
+        if not any(ids for row in rows for ids in row.values()):
             return Inputs(source, {})
         length = self.settings.model.context_tokens * (2 if self.settings.model.context == "spliced" else 1)
-        encoded = {side: [self.codec.encode_words(row[side]) for row in rows] for side in rows[0]}
-        return Inputs(source, {side: pad_sequences(ids, length) for side, ids in encoded.items()})
+        return Inputs(source, {side: pad_sequences([row[side] for row in rows], length) for side in rows[0]})
 
-    def _sides(self, example: Example) -> dict[str, Words]:
+    def _sides(self, example: Example) -> dict[str, list[int]]:
         limit, kind = self.settings.model.context_tokens, self.settings.model.context
-        sides = {"before": example.before[-limit:], "after": example.after[:limit]}
+        if kind == "none":
+            return {}
+        before = self.codec.encode_words(example.before[-limit:])[-limit:]
+        after = self.codec.encode_words(example.after[:limit])[:limit]
         if kind == "spliced":
-            return {"spliced": sides["before"] + sides["after"]}
-        return {side: words for side, words in sides.items() if kind in (side, "both")}
+            return {"spliced": before + after}
+        return {side: ids for side, ids in (("before", before), ("after", after)) if kind in (side, "both")}

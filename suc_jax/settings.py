@@ -72,5 +72,7 @@ class SucSettings(SimplifierSettings):
     decode: SucDecodeSettings = dataclasses.field(default_factory=SucDecodeSettings)
 
     def __post_init__(self) -> None:
+        is_recurrent = self.model.architecture == "bilstm"
+        self.refuse_on_backbone(model__pointer=self.model.pointer, model__architecture=is_recurrent)
         if not self.model.pointer and self.text.copy_unknown:
             raise InputError("config.text.copy_unknown needs config.model.pointer; turn both off or both on")

@@ -47,6 +47,8 @@ class ParserTask:
         lengths = {index: width for index, width in widths if width <= plan.buckets[-1]}
         if not lengths:
             raise InputError("every training sentence is longer than the last of config.train.buckets")
+        self.pretrained: Params = {}
+        self.frozen: Params = {}
         self._plan = BatchPlan(lengths, plan.buckets, plan.rows, settings.seed)
         self.steps_per_epoch = self._plan.steps_per_epoch
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,11 +15,13 @@ from input_pipeline.batching import map_in_buckets, pad_rows
 from input_pipeline.codec import Piece
 from input_pipeline.controls import with_chosen_controls
 from input_pipeline.examples import Example
-from input_pipeline.vocabulary import EOS, PAD, RESERVED, UNK
+from input_pipeline.settings import ControlSettings
+from input_pipeline.vocabulary import PAD
 from simplax.decoding.search import IMPOSSIBLE, Hypotheses, Search, Step, beam_search, greedy_search
 from simplax.features import Features
 from simplax.layers.pointer import mixed_log_probs
 from simplax.model_folder import Params
+from simplax.options import Options
 from simplax.seq2seq import DecoderState, Seq2Seq
 
 BeamPenalty = Callable[[Array], Array]  # From the attention summed so far to each beam's penalty.
@@ -27,6 +30,7 @@ BeamPenalty = Callable[[Array], Array]  # From the attention summed so far to ea
 class Candidate(NamedTuple):
     pieces: list[Piece]
     score: float
+    confidence: float  # The geometric mean of its tokens' probabilities.
     complete: bool  # False if the length limit cut it off.
 
 
@@ -41,14 +45,21 @@ class Decoder:
         self._settings = features.settings.decode
         self._search = jax.jit(self._search_batch, static_argnames="beams")
 
-    def decode(self, params: Params, examples: Sequence[Example], beams: int) -> list[Decoded]:
+    def decode(
+        self,
+        params: Params,
+        examples: Sequence[Example],
+        options: Options,
+        controls: ControlSettings | None = None,
+    ) -> list[Decoded]:
         """The hypotheses for each example, in order. Nothing of a validation example's target is seen."""
-        examples = [
-            with_chosen_controls(dataclasses.replace(e, target=()), self._settings.controls) for e in examples
-        ]
+        controls = controls or self._settings.controls
+        examples = [with_chosen_controls(dataclasses.replace(e, target=()), controls) for e in examples]
         lengths = [self._features.source_length(example) for example in examples]
-        run = functools.partial(self._decode_batch, params, beams)
-        return map_in_buckets(run, examples, lengths, self._settings.buckets, self._settings.batch_size)
+        run = functools.partial(self._decode_batch, params, options.beam or self._settings.beam)
+        return map_in_buckets(
+            run, examples, lengths, self._settings.buckets, options.batch_size or self._settings.batch_size
+        )
 
     def _decode_batch(
         self, params: Params, beams: int, examples: list[Example], width: int, rows: int
@@ -57,11 +68,16 @@ class Decoder:
         found, limits, details = jax.device_get(self._search(params, inputs, beams=beams))
         codec, results = self._features.codec, []
         for row, example in enumerate(examples):
-            units, candidates = codec.units(example), []
+            candidates = []
             for tokens, places, length, score in zip(*(array[row].tolist() for array in found), strict=True):
                 if score > IMPOSSIBLE / 2:
-                    pieces = codec.decode(tokens[:length], places[:length], units)
-                    candidates.append(Candidate(pieces, score, bool(length < limits[row])))
+                    pieces = codec.decode(tokens[:length], places[:length], example)
+                    log_prob = score * ((6 + length) / 6) ** self._settings.length_penalty
+                    candidates.append(
+                        Candidate(
+                            pieces, score, math.exp(log_prob / (length + 1)), bool(length < limits[row])
+                        )
+                    )
             known = {
                 name: float(values[row]) for name, values in details.items() if not np.isnan(values[row])
             }
@@ -102,12 +118,12 @@ class Decoder:
         return found, limits, apply(encoded, method="details")
 
     def _writable(self, copy_ids: Array) -> Array:
-        """The output ids that stand for something. UNK does unless every word can be copied by an id of its own."""
-        size = self._features.codec.generated_size
-        ids = jnp.arange(size + copy_ids.shape[1])
-        in_source = jnp.pad((copy_ids[:, :, None] == ids[size:]).any(axis=1), ((0, 0), (size, 0)))
-        unknown = (ids == UNK) & (not self._features.settings.text.copy_unknown)
-        return (in_source | (ids == EOS) | unknown | ((ids >= RESERVED) & (ids < size)))[:, None]
+        """The output ids that stand for something."""
+        codec = self._features.codec
+        generated = np.ones(codec.generated_size, bool)
+        generated[list(codec.unwritable)] = False
+        copied = (copy_ids[:, :, None] == codec.generated_size + jnp.arange(copy_ids.shape[1])).any(axis=1)
+        return jnp.concatenate([jnp.tile(generated, (len(copied), 1)), copied], axis=1)[:, None]
 
 
 def _output_limit(source_length: Any) -> Any:

@@ -24,12 +24,14 @@ class Attention(nn.Module):
     head_size: int
     scale: float | None = None  # None is 1 / sqrt(head_size).
     use_bias: bool = True
+    starts_silent: bool = False  # Its output is zero until it has trained.
 
     def setup(self) -> None:
         self.query, self.key, self.value = (
             nn.Dense(self.heads * self.head_size, self.use_bias) for _ in range(3)
         )
-        self.output = nn.Dense(self.width, self.use_bias)
+        initial = nn.initializers.zeros if self.starts_silent else nn.initializers.lecun_normal()
+        self.output = nn.Dense(self.width, self.use_bias, kernel_init=initial)
 
     def project(self, memory: Float[Array, "batch key model"]) -> KeyValues:
         return KeyValues(self._split_heads(self.key(memory)), self._split_heads(self.value(memory)))
@@ -45,7 +47,7 @@ class Attention(nn.Module):
         scale = self.head_size**-0.5 if self.scale is None else self.scale
         scores = jnp.einsum("bhqe,bhke->bhqk", self._split_heads(self.query(queries) * scale), memory.keys)
         weights = masked_softmax(scores if bias is None else scores + bias, mask[:, None])
-        mixed = jnp.einsum("bhqk,bhke->bhqe", weights, memory.values).swapaxes(1, 2)
+        mixed = jnp.einsum("bhqk,bhke->bhqe", weights.astype(queries.dtype), memory.values).swapaxes(1, 2)
         return self.output(mixed.reshape(*mixed.shape[:2], -1)), weights
 
     def _split_heads(self, states: Array) -> Array:
@@ -53,4 +55,5 @@ class Attention(nn.Module):
 
 
 def masked_softmax(scores: Array, mask: Array) -> Array:
-    return jax.nn.softmax(jnp.where(mask, scores, MASKED))
+    """In float32, whatever the scores are in."""
+    return jax.nn.softmax(jnp.where(mask, scores.astype(jnp.float32), MASKED))

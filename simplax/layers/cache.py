@@ -5,6 +5,8 @@ moves no keys, just the rows of a mask that says which slots are each beam's anc
 beams then act as the query positions of one sequence, so they share the source's keys too.
 """
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -30,11 +32,18 @@ class Cache(NamedTuple):
         _, beams, slots = self.ancestry.shape
         return self.ancestry | (jnp.arange(slots) == self.filled + jnp.arange(beams)[:, None])
 
-    def extended(self, layer: int, new: KeyValues) -> KeyValues:
+    def slot_positions(self) -> Int[Array, " slots"]:
+        """The step that writes each slot."""
+        _, beams, slots = self.ancestry.shape
+        return jnp.arange(slots) // beams
+
+    def extender(self, layer: int) -> Callable[[KeyValues], KeyValues]:
+        """Gives a layer's keys and values with this step's written after them."""
+
         def write(kept: Array, added: Array) -> Array:
             return jax.lax.dynamic_update_slice_in_dim(kept, added, self.filled, axis=2)
 
-        return jax.tree.map(write, self.layers[layer], new)
+        return functools.partial(jax.tree.map, write, self.layers[layer])
 
     def advanced(self, layers: tuple[KeyValues, ...]) -> "Cache":
         return Cache(layers, self.visible(), self.filled + self.ancestry.shape[1])

@@ -75,12 +75,12 @@ class CopyGuide(nn.Module):
         length = jnp.maximum(real.sum(axis=1, keepdims=True), 1)
         following = jnp.where(trail.last == NOWHERE, trail.anchor, trail.last) + 1
         states = [
-            (jax.nn.one_hot(place, real.shape[1]) * real[:, None]) @ source
+            (jax.nn.one_hot(place, real.shape[1], dtype=source.dtype) * real[:, None]) @ source
             for place in (trail.last, following)
         ]
         counts = jnp.broadcast_arrays(positions, trail.anchor, trail.used.sum(axis=-1))
         progress = jnp.stack(counts, axis=-1) / length[..., None]
-        return self.place(jnp.concatenate([*states, 8 * (progress - 0.5)], axis=-1))
+        return self.place(jnp.concatenate([*states, 8 * (progress - 0.5).astype(source.dtype)], axis=-1))
 
     def bonus(
         self, trail: Trail, decoded: Float[Array, "batch target model"]

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from input_pipeline.codec import SHAPES
+from simplax.layers.dropout import Dropout
 
 # A control is read as how far it has passed each of these marks, so near values get near vectors.
 _CONTROL_STEP = 0.1
@@ -36,7 +37,7 @@ class Embedding(nn.Module):
         self.controls = nn.Dense(self.width, use_bias=False)
         self.positions = nn.Embed(max(self.learned_positions, 1), self.width)
         self.norm = nn.LayerNorm()
-        self.drop = nn.Dropout(self.dropout, deterministic=not self.training)
+        self.drop = Dropout(self.dropout * self.training)
 
     def __call__(
         self,
@@ -50,10 +51,9 @@ class Embedding(nn.Module):
         if self.learned_positions:
             vectors = self.norm(vectors + self.positions(jnp.minimum(positions, self.learned_positions - 1)))
         else:
-            vectors = vectors * self.width**0.5 + sinusoids(positions, self.width)
+            vectors = vectors * self.width**0.5 + sinusoids(positions, self.width).astype(vectors.dtype)
         if controls is not None:
-            passed = jnp.clip((controls[..., None] - _CONTROL_MARKS) / _CONTROL_STEP, 0, 1) - 0.5
-            vectors += self.controls(passed.reshape(len(ids), 1, -1))
+            vectors += self.controls(control_features(controls, vectors.dtype))
         return self.drop(vectors)
 
     def source(self, source: Source) -> Float[Array, "batch source model"]:
@@ -68,6 +68,13 @@ class Embedding(nn.Module):
         return self(
             jnp.where(output_ids < generated_size, output_ids, copied), positions, controls=source.controls
         )
+
+
+def control_features(
+    controls: Float[Array, "batch controls"], dtype: jnp.dtype
+) -> Float[Array, "batch 1 marks"]:
+    passed = jnp.clip((controls[..., None] - _CONTROL_MARKS) / _CONTROL_STEP, 0, 1) - 0.5
+    return passed.reshape(len(controls), 1, -1).astype(dtype)
 
 
 def sinusoids(positions: Int[Array, " length"], width: int) -> Float[Array, "length model"]:

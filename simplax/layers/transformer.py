@@ -12,6 +12,7 @@ from input_pipeline.errors import InputError
 from input_pipeline.limits import Positive, Share
 from simplax.layers.attention import Attention, KeyValues
 from simplax.layers.cache import Cache
+from simplax.layers.dropout import Dropout
 
 States = Float[Array, "batch length model"]
 
@@ -24,6 +25,7 @@ class BlockSettings:
     activation: Literal["relu", "gelu"] = "relu"
     attention_dropout: Share = 0.0  # On the output of each attention sublayer.
     feed_forward_dropout: Share = 0.1
+    remat: bool = False  # Recomputes each layer in the backward pass: less memory, a third more arithmetic.
 
     def __post_init__(self) -> None:
         if self.width % self.heads:
@@ -48,9 +50,7 @@ class AddAndNorm(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: States, update: States) -> States:
-        return nn.LayerNorm(name="norm")(
-            inputs + nn.Dropout(self.dropout, deterministic=not self.training)(update)
-        )
+        return nn.LayerNorm(name="norm")(inputs + Dropout(self.dropout * self.training)(update))
 
 
 class FeedForward(nn.Module):
@@ -123,7 +123,8 @@ class TransformerStack(nn.Module):
     training: bool = False
 
     def setup(self) -> None:
-        self.layer = [TransformerLayer(self.block, self.memories, self.training) for _ in range(self.depth)]
+        layer = nn.remat(TransformerLayer) if self.block.remat and self.training else TransformerLayer
+        self.layer = [layer(self.block, self.memories, self.training) for _ in range(self.depth)]
 
     def remember(self, name: str, states: States, mask: Bool[Array, "batch key"]) -> Memory:
         return Memory(tuple(layer.project(name, states) for layer in self.layer), mask)
@@ -149,7 +150,7 @@ class TransformerStack(nn.Module):
         written, weights = [], {}
         for index, layer in enumerate(self.layer):
             own = layer.project("self", states)
-            written.append(own if cache is None else cache.extended(index, own))
+            written.append(own if cache is None else cache.extender(index)(own))
             visible = {name: (memory.layers[index], memory.mask) for name, memory in memories.items()}
             states, weights = layer(states, written[-1], mask, visible)
         attention = {name: heads.mean(axis=1) for name, heads in weights.items()}

@@ -11,9 +11,10 @@ import jax
 
 from input_pipeline.errors import log
 from input_pipeline.lines import PathLike
+from simplax.backbones.lora import merged
 from simplax.files import replacing_folder
 from simplax.settings import Settings
-from simplax.training.mesh import make_mesh, shard_batch
+from simplax.training.mesh import make_mesh, replicated, shard_batch
 from simplax.training.monitor import Monitor
 from simplax.training.optimizers import make_optimizer, make_schedule
 from simplax.training.step import TrainState, initial_state, make_train_step
@@ -32,7 +33,8 @@ def train(make_task: Callable[[Any], Task], settings: Settings, path: PathLike) 
     total_steps = sum(stage.steps for stage in stages)
     schedule = make_schedule(settings.optimizer, total_steps)
     optimizer = make_optimizer(settings.optimizer, schedule)
-    step_for = functools.cache(lambda trains: make_train_step(task, optimizer, trains, mesh, settings.seed))
+    step_for = functools.cache(lambda trains: make_train_step(task, optimizer, trains, mesh, settings))
+    task.frozen = jax.device_put(task.frozen, replicated(mesh))
 
     workdir.open(task.fingerprint)
     with contextlib.ExitStack() as stack:
@@ -50,7 +52,7 @@ def train(make_task: Callable[[Any], Task], settings: Settings, path: PathLike) 
             progress.first_scores = _validate(task, state, progress, workdir, monitor)
 
         for stage, batch in _remaining_batches(stages, step):
-            state, metrics = step_for(stage.trains)(state, shard_batch(batch, mesh))
+            state, metrics = step_for(stage.trains)(state, task.frozen, shard_batch(batch, mesh))
             step += 1
             monitor.add_step(metrics)
             validates = step % (plan.eval_every or task.steps_per_epoch) == 0 or step == total_steps
@@ -81,7 +83,7 @@ def _remaining_batches(stages: Sequence[Stage], done: int) -> Iterator[tuple[Sta
 def _validate(
     task: Task, state: TrainState, progress: Progress, workdir: Workdir, monitor: Monitor
 ) -> dict[str, float]:
-    step, scores = int(state.step), task.evaluate(state.params)
+    step, scores = int(state.step), task.evaluate(jax.jit(merged)(state.params, task.frozen))
     is_best = progress.best_merit is None or task.merit(scores) > progress.best_merit
     monitor.add_validation(step, scores, is_best)
     progress.validations_since_best = 0 if is_best else progress.validations_since_best + 1

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from input_pipeline.codec import WordCodec
+from input_pipeline.codec import Codec, WordCodec
 from input_pipeline.vocabulary import RESERVED, Vocabulary
 from simplax.model_folder import Params, SavedModel, Vocabularies
 from simplax.training.survey import Survey
@@ -12,9 +12,13 @@ _MIN_COUNT = 2
 _MAX_NEW_WORDS = 5000
 
 
-def add_words(saved: SavedModel, codec: WordCodec, survey: Survey) -> tuple[Vocabularies, Params]:
+def add_words(saved: SavedModel, codec: Codec, survey: Survey) -> tuple[Vocabularies, Params]:
     """The model's vocabularies and weights, with the words it could neither copy nor generate added."""
-    old, known = codec.vocabulary, saved.vocabularies()
+    known = saved.vocabularies()
+    if not isinstance(codec, WordCodec):  # Subwords spell anything. The new ones lead the shortlist.
+        written = dict.fromkeys([*survey.vocabularies["written"], *known["written"]])
+        return {**known, "written": list(written)}, saved.params()
+    old = codec.vocabulary
     generated = old.words[: codec.generated_size - RESERVED]
     writable = set(generated)
     needed = {word: count for word, count in survey.uncopied.items() if word not in writable}

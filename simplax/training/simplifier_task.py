@@ -19,11 +19,13 @@ from input_pipeline.errors import InputError
 from input_pipeline.examples import Example
 from input_pipeline.tokens import Sentence, Token, locate
 from input_pipeline.vocabulary import PAD
-from simplax.choice import choose
+from simplax.backbones.lora import BACKBONE, with_new_lora
+from simplax.choice import Chooser
 from simplax.family import SimplifierFamily
 from simplax.layers.pointer import Prediction, cross_entropy
 from simplax.metrics.conventions import CONVENTIONS
-from simplax.model_folder import Params, SavedModel, save_model
+from simplax.model_folder import OWN_BACKBONE, Params, SavedModel, save_model
+from simplax.options import Options
 from simplax.training.new_words import add_words
 from simplax.training.survey import hold_out, is_usable, survey
 from simplax.training.task import Loss, Stage
@@ -52,11 +54,16 @@ class SimplifierTask(abc.ABC):
 
         found = survey(self._train, held_out, settings, family.features)
         self.pairs = found.pairs
-        vocabularies, self._first_params = found.vocabularies, None
+        vocabularies, self.pretrained, self.frozen = found.vocabularies, {}, {}
         if self._start:
             codec = family.features(settings, self._start.vocabularies()).codec
-            vocabularies, self._first_params = add_words(self._start, codec, found)
+            vocabularies, self.pretrained = add_words(self._start, codec, found)
         self.features = family.features(settings, vocabularies)
+        if backbone := self.features.backbone:
+            if settings.backbone.train == "lora":
+                self.frozen = {BACKBONE: backbone.params()}
+            elif not self._start:
+                self.pretrained = {BACKBONE: backbone.params()}
         self._model = family.build(self.features)
         self._decoder = family.decoder(self.features)
         self._sentence_losses = jax.jit(self._sum_losses)
@@ -66,12 +73,10 @@ class SimplifierTask(abc.ABC):
     def objective(self, prediction: Prediction, batch: Batch) -> Float[Array, ""]: ...
 
     def init(self, rng: PRNGKeyArray) -> Params:
-        if self._first_params:
-            return self._first_params
         index, info = next(iter(self.pairs.items()))
-        return self._model.init(rng, *self.collate([self.example_for_init(self._train[index])], info.length))[
-            "params"
-        ]
+        batch = self.collate([self.example_for_init(self._train[index])], info.length)
+        params = self._model.init(rng, *batch)["params"]
+        return with_new_lora(params, self.settings.backbone.lora_rank, rng) if self.frozen else params
 
     def example_for_init(self, example: Example) -> Example:
         """Flax creates only the parameters that this example reaches."""
@@ -108,9 +113,10 @@ class SimplifierTask(abc.ABC):
     def evaluate(self, params: Params) -> dict[str, float]:
         """The cross-entropy of a token, with no smoothing or penalty; and SARI, with no guard."""
         convention = CONVENTIONS[self.settings.validation.convention]
-        decoded = self._decoder.decode(params, self._valid, self.settings.validation.beam)
+        decoded = self._decoder.decode(params, self._valid, Options(beam=self.settings.validation.beam))
+        chooser = Chooser(self.features.codec, convention.tokenized)
         outputs = [
-            choose(_sentence(example), found, self.features.codec, convention.tokenized, guard=False).output
+            chooser.choose(_sentence(example), found).output
             for example, found in zip(self._valid, decoded, strict=True)
         ]
         count = min(len(example.references) for example in self._valid)
@@ -123,6 +129,8 @@ class SimplifierTask(abc.ABC):
 
     def export(self, params: Params, folder: Path) -> None:
         save_model(folder, self.settings, self.features.vocabularies, params)
+        if self.features.backbone and self.settings.backbone.folder:
+            self.features.backbone.copy_to(folder / OWN_BACKBONE)
         self.features.save_annotators(folder, self._start.folder if self._start else None)
 
     def _validation_loss(self, params: Params) -> float:
@@ -131,7 +139,8 @@ class SimplifierTask(abc.ABC):
             return np.asarray(sums)[: len(examples)].tolist()
 
         lengths = [
-            max(self.features.source_length(example), len(example.target) + 1) for example in self._valid
+            max(self.features.source_length(example), len(self.features.codec.encode_target(example)))
+            for example in self._valid
         ]
         decode = self.settings.decode
         loss, tokens = np.sum(

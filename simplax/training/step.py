@@ -9,7 +9,9 @@ import optax
 from jax.sharding import Mesh
 from jaxtyping import Array, Int
 
+from simplax.backbones.lora import merged
 from simplax.model_folder import Params
+from simplax.settings import Settings
 from simplax.training.mesh import replicated
 from simplax.training.task import Task
 
@@ -20,15 +22,15 @@ class TrainState(NamedTuple):
     optimizer: optax.OptState
 
 
-TrainStep = Callable[[TrainState, Any], tuple[TrainState, dict[str, Array]]]
+TrainStep = Callable[[TrainState, Params, Any], tuple[TrainState, dict[str, Array]]]
 
 
 def initial_state(task: Task, optimizer: optax.GradientTransformation, mesh: Mesh, seed: int) -> TrainState:
-    def create() -> TrainState:
-        params = task.init(jax.random.key(seed))
+    def create(pretrained: Params) -> TrainState:
+        params = task.init(jax.random.key(seed)) | pretrained
         return TrainState(jnp.zeros((), jnp.int32), params, optimizer.init(params))
 
-    return jax.jit(create, out_shardings=replicated(mesh))()
+    return jax.jit(create, out_shardings=replicated(mesh))(task.pretrained)
 
 
 def make_train_step(
@@ -36,7 +38,7 @@ def make_train_step(
     optimizer: optax.GradientTransformation,
     trains: Callable[[tuple[str, ...]], bool],
     mesh: Mesh,
-    seed: int,
+    settings: Settings,
 ) -> TrainStep:
     def unless_frozen(updated: Any, kept: Any) -> Any:
         # An optimiser's moments sit under the same dict keys as their parameter; its counters under none.
@@ -46,11 +48,12 @@ def make_train_step(
 
         return jax.tree.map_with_path(choose, updated, kept)
 
-    def step(state: TrainState, batch: Any) -> tuple[TrainState, dict[str, Array]]:
-        rng = jax.random.fold_in(jax.random.key(seed), state.step)
+    def step(state: TrainState, frozen: Params, batch: Any) -> tuple[TrainState, dict[str, Array]]:
+        rng = jax.random.fold_in(jax.random.key(settings.seed), state.step)
 
         def objective(params: Params) -> tuple[Array, Array]:
-            loss = task.loss(unless_frozen(params, jax.lax.stop_gradient(params)), batch, rng)
+            params = merged(unless_frozen(params, jax.lax.stop_gradient(params)), frozen)
+            loss = task.loss(optax.tree.cast(params, settings.train.compute_dtype), batch, rng)
             return loss.value, loss.tokens
 
         (loss, tokens), gradients = jax.value_and_grad(objective, has_aux=True)(state.params)

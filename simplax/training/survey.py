@@ -7,14 +7,13 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from input_pipeline.codec import WordCodec
 from input_pipeline.errors import InputError, log
 from input_pipeline.examples import Example
 from input_pipeline.filters import reason_to_drop, stable_fraction
-from input_pipeline.vocabulary import Vocabulary, WordCounter
 from simplax.features import Features
 from simplax.model_folder import Vocabularies
 from simplax.settings import SimplifierSettings
+from simplax.training.counting import counter_for
 
 _NO_WORDS: Vocabularies = {"words": (), "capitalised": (), "edge_labels": ()}
 
@@ -54,9 +53,8 @@ def survey(
     examples: Sequence[Example], held_out: set[int], settings: SimplifierSettings, kind: type[Features]
 ) -> Survey:
     features = kind(settings, _NO_WORDS)  # Lengths and keys need no vocabulary.
-    codec: WordCodec = features.codec
-    pairs, words, labels = {}, WordCounter(), set[str]()
-    uncopied: collections.Counter[str] = collections.Counter()
+    pairs, labels = {}, set[str]()
+    counter = counter_for(features.codec)
     dropped: collections.Counter[str] = collections.Counter()
     for index, example in enumerate(tqdm(examples, "reading", unit="pair", disable=None, leave=False)):
         if index in held_out:
@@ -67,20 +65,15 @@ def survey(
         if reason := reason_to_drop(example, settings.data):
             dropped[reason] += 1
             continue
-        units = codec.units(example)
-        target = codec.target_keys(example, units)
-        words.add((unit.key for unit in units), example.source)
-        words.add(target, example.target)
-        uncopied.update(set(target) - {unit.key for unit in units})
-        labels.update(kind.labels(example))
-        length = max(features.source_length(example), len(target) + 1)
+        length = max(features.source_length(example), len(features.codec.encode_target(example)))
+        if 0 < settings.data.max_length < length:
+            dropped["over data.max_length"] += 1
+            continue
+        counter.add(example)
+        labels.update(features.labels(example))
         pairs[index] = PairInfo(length, bool(example.before), bool(example.after))
     summary = "".join(f"; left out {count:,}: {reason}" for reason, count in dropped.items())
     if not pairs:
         raise InputError(f"no pairs are left to train on{summary}")
     log.info("%s training pairs%s", f"{len(pairs):,}", summary)
-    vocabulary = Vocabulary.from_counts(words.counts, settings.text.min_count, settings.text.max_words)
-    spellings = words.capitalised(Vocabulary(uncopied if settings.train.init_from else vocabulary.words))
-    return Survey(
-        pairs, {"words": vocabulary.words, "capitalised": spellings, "edge_labels": sorted(labels)}, uncopied
-    )
+    return Survey(pairs, {**counter.vocabularies(settings), "edge_labels": sorted(labels)}, counter.uncopied)

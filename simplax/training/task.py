@@ -31,13 +31,16 @@ class Stage:
 class Task(Protocol):
     fingerprint: str  # Changes with the training data, so that a run is not resumed on other data.
     steps_per_epoch: int
+    pretrained: Params  # Takes the place of what `init` gives under the same keys.
+    frozen: Params  # Never trains, so it has no optimiser state and is in no checkpoint.
 
-    def init(self, rng: PRNGKeyArray) -> Params: ...
+    def init(self, rng: PRNGKeyArray) -> Params:
+        """The parameters that train."""
 
     def stages(self) -> Sequence[Stage]: ...
 
     def loss(self, params: Params, batch: Any, rng: PRNGKeyArray) -> Loss:
-        """Traced under jit. A row of zeros is padding and must carry no weight."""
+        """Traced under jit, with the frozen parameters merged in. A row of zeros is padding and must carry no weight."""
 
     def evaluate(self, params: Params) -> dict[str, float]: ...
 
