@@ -14,7 +14,7 @@ def use_backbone_recipe(config: ConfigDict) -> ConfigDict:
         learning_rate=4e-3, schedule="linear", warmup_steps=150, weight_decay=0.01, clip_norm=1.0
     )
     config.train.update(
-        epochs=8,
+        epochs=10,
         batch_size=128,
         buckets=(88,),
         eval_every=1000,

@@ -8,8 +8,8 @@ Scores and run time: docs/results.md.
 
 from ml_collections import ConfigDict
 
-from suc_jax.settings import SucSettings
 from simplax.config import to_config
+from suc_jax.settings import SucSettings
 
 from ._backbone import use_backbone_recipe
 

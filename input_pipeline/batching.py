@@ -12,6 +12,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Batch = TypeVar("Batch")
 
+# From a batch's size to the rows that this host builds. Rows past the last example are padding.
+OwnRows = Callable[[int], Sequence[int]]
+
 
 def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     iterator = iter(items)
@@ -119,14 +122,18 @@ def remembering(collate: Callable[[list[int], int], Batch]) -> Callable[[list[in
 
 
 def stream_batches(
-    plan: BatchPlan, collate: Callable[[list[int], int], Batch], steps: range
+    plan: BatchPlan, collate: Callable[[list[int], int], Batch], steps: range, own_rows: OwnRows = range
 ) -> Iterator[Batch]:
     """Builds the batches of `steps` ahead of time, through Grain. `collate` takes indices and a width."""
     import grain
+    import jax
 
     def build(step: int) -> Batch:
         width, indices = plan[step]
-        return pad_rows(collate(indices, width), plan.rows(width))
+        rows = own_rows(plan.rows(width))
+        own = [indices[row] for row in rows if row < len(indices)]
+        batch = collate(own or indices[:1], width)  # A host with only padding still needs the shapes.
+        return pad_rows(jax.tree.map(lambda array: array[: len(own)], batch), len(rows))
 
     options = grain.ReadOptions(num_threads=1, prefetch_buffer_size=8)
     yield from grain.MapDataset.range(steps.start, steps.stop).map(build).to_iter_dataset(options)

@@ -1,4 +1,4 @@
-"""Score outputs or models: SARI, FKGL, BLEU and the share left unchanged.
+"""Score outputs or models: SARI, FKGL, BLEU, the share left unchanged, and what was invented.
 
 Several systems get bootstrap intervals and a paired test against the first.
 
@@ -18,8 +18,9 @@ from input_pipeline.errors import InputError
 from simplax.files import open_output
 
 from .families import load_simplifier
-from .options import positive, system_names
-from .scoring_inputs import TestSet, add_test_set_arguments, read_hypotheses, read_test_set
+from .model_options import add_model_options, model_options
+from .options import system_names
+from .scoring_inputs import TestSet, add_test_set_arguments, read_hypotheses, read_test_set, reference_sets
 
 if TYPE_CHECKING:
     from simplax.metrics.comparison import Row
@@ -58,7 +59,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_test_set_arguments(parser)
     add = parser.add_argument
     add("--model", nargs="+", action="extend", default=[], metavar="NAME|DIR", help="models to decode with")
-    add("--beam", type=positive, metavar="N", help="in place of each model's own")
     add(
         "--convention", choices=("easse", "sdiss", "suc"), help="easse, unless --test-set names a paper's set"
     )
@@ -67,24 +67,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print a list with one object for each system")
     add("--csv", metavar="FILE", help="also write the table as CSV")
     add("--report", metavar="FILE.html", help="also write a page with plots and the changes marked")
+    add(
+        "--similarity",
+        action="store_true",
+        help="add embedding similarity to the source; needs the meaning extra",
+    )
+    add_model_options(parser, "--split-sentences")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from simplax.metrics.comparison import compare
     from simplax.metrics.conventions import CONVENTIONS
+    from simplax.metrics.facts import count_inventions
+    from simplax.metrics.similarity import Similarity
     from simplax.reports.tables import format_table, score_cells, write_score_csv
 
     names = system_names([*arguments.hypothesis, *arguments.model])
     _check(arguments, len(names))
     test_set = read_test_set(arguments)
     convention = CONVENTIONS[arguments.convention or test_set.convention]
-    pairs, references = test_set.pairs, _reference_sets(test_set)
+    pairs, references = test_set.pairs, reference_sets(test_set)
+    options = model_options(arguments, convention.tokenized)
+    similarity = Similarity() if arguments.similarity else None
     systems = read_hypotheses(arguments.hypothesis, test_set, names)
     for name, model in zip(names[len(systems) :], arguments.model, strict=True):
-        records = [pair._asdict() for pair in pairs]
-        systems[name] = load_simplifier(model).simplify(
-            records, beam=arguments.beam, tokenized=convention.tokenized
-        )
+        systems[name] = load_simplifier(model).simplify([pair._asdict() for pair in pairs], **options)
 
     inputs, sources = [pair.source for pair in pairs], [pair.scored_source or pair.source for pair in pairs]
     statistics = {
@@ -92,6 +99,10 @@ def run(arguments: argparse.Namespace) -> None:
     }
     resamples = _RESAMPLES * (len(systems) > 1) if arguments.bootstrap is None else arguments.bootstrap
     rows = compare(statistics, resamples, arguments.seeds)
+    for row, outputs in zip(rows, systems.values(), strict=False):
+        row |= count_inventions(inputs, outputs)
+        if similarity:
+            row["similarity"] = float(similarity(inputs, outputs).mean())
     if arguments.json:
         print(json.dumps(rows, indent=2, ensure_ascii=False))
     else:
@@ -110,23 +121,10 @@ def run(arguments: argparse.Namespace) -> None:
 def _check(arguments: argparse.Namespace, systems: int) -> None:
     if not systems:
         raise InputError("nothing to score: give --hypothesis FILE or --model NAME")
-    if arguments.source and not arguments.references:
-        raise InputError("--source needs --references; for a table that holds both, use --pairs")
     if arguments.seeds and systems < 2:
         raise InputError("--seeds needs at least two systems")
     if arguments.bootstrap is not None and arguments.bootstrap < 0:
         raise InputError("--bootstrap cannot be negative")
-
-
-def _reference_sets(test_set: TestSet) -> list[tuple[str, ...]]:
-    for number, pair in enumerate(test_set.pairs, start=1):
-        if len(pair.references) != len(test_set.pairs[0].references):
-            raise InputError(
-                f"{test_set.name}: pair {number} and pair 1 differ in their number of references"
-            )
-        if pair.source and not any(pair.references):
-            raise InputError(f"{test_set.name}: sentence {number} has no reference")
-    return list(zip(*(pair.references for pair in test_set.pairs), strict=True))
 
 
 def _write_report(path: str, test_set: TestSet, systems: dict[str, list[str]], rows: list[Row]) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from input_pipeline.errors import InputError, suggest
+from input_pipeline.remote import is_remote, local_copy
 
 from .families import find_family, find_saved_model
 
@@ -42,6 +43,8 @@ def split_overrides(argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     rest, overrides, pending = [], {}, list(argv)
     while pending:
         argument = pending.pop(0)
+        if argument == "--":  # A launcher passes on what follows, untouched.
+            return [*rest, argument, *pending], overrides
         if not argument.startswith(_PREFIX):
             rest.append(argument)
             continue
@@ -70,7 +73,7 @@ def load_config(name: str) -> ConfigDict:
 
 def resolve(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, str]) -> tuple[Family, Any]:
     """The family and the settings, with every key and value checked."""
-    from simplax.config import override, to_config, to_settings
+    from simplax.config import map_locations, override, to_config, to_settings
 
     if not hasattr(config, "get") or "family" not in config:
         raise InputError(
@@ -82,7 +85,10 @@ def resolve(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, str]
     settings = to_settings(family.settings, complete)
     if settings.family != family.name:
         raise InputError("config.family cannot be overridden; choose a config of that family")
-    return family, _starting_from_model(family, settings) if settings.train.init_from else settings
+    if is_remote(getattr(getattr(settings, "data", None), "cache", "")):
+        raise InputError("config.data.cache must be a local folder")
+    settings = _starting_from_model(family, settings) if settings.train.init_from else settings
+    return family, map_locations(local_copy, settings)
 
 
 def _starting_from_model(family: Family, settings: Any) -> Any:
@@ -96,8 +102,8 @@ def _starting_from_model(family: Family, settings: Any) -> Any:
         )
     theirs = dict(flatten(portable(to_settings(family.settings, saved.config))))
     for key, value in flatten(portable(settings)):
-        adjustable = key.endswith(("dropout", "max_tokens"))
-        if key.startswith(("model.", "text.")) and not adjustable and theirs[key] != value:
+        adjustable = key.endswith(("dropout", "max_tokens", "remat"))
+        if key.startswith(("model.", "backbone.", "text.")) and not adjustable and theirs[key] != value:
             raise InputError(f"config.{key} is {value}, but {settings.train.init_from} has {theirs[key]}")
     return dataclasses.replace(
         settings, train=dataclasses.replace(settings.train, init_from=str(saved.folder))

@@ -36,7 +36,11 @@ def find_saved_model(model: str) -> SavedModel:
     return find_model(model, {**sdiss_jax.bundled.MODELS, **suc_jax.bundled.MODELS})
 
 
-def load_simplifier(model: str) -> Simplifier:
+def load_simplifier(model: str | None) -> Simplifier:
+    if model is None:
+        import sdiss_jax
+
+        return sdiss_jax.load()
     saved = find_saved_model(model)
     from simplax.family import SimplifierFamily
     from simplax.simplifier import Simplifier

@@ -8,7 +8,6 @@ example:
 """
 
 import argparse
-from pathlib import Path
 
 from input_pipeline.errors import InputError, log
 
@@ -36,23 +35,30 @@ def run(arguments: argparse.Namespace) -> None:
     saved = find_saved_model(arguments.model)
     if "text" not in saved.config:
         raise InputError(f"{arguments.model} is a {saved.family} model; only simplifiers can be fine-tuned")
+    backbone = saved.config.get("backbone", {})
+    uses_lora = (backbone.get("name") or backbone.get("folder")) and backbone["train"] == "lora"
     config = {
         **saved.config,
         # Measured controls would soak up the pairs' style, and decoding would not show it.
         "data": {"train": arguments.pairs, "valid": arguments.valid, "measure_controls": False},
         "train": {**_TRAIN, "init_from": str(saved.folder)},
-        "optimizer": _OPTIMIZER,
+        # Low-rank updates need larger steps than whole matrices do.
+        "optimizer": _OPTIMIZER | ({"learning_rate": 2e-3} if uses_lora else {}),
         "validation": {"select_by": "loss"},
         "mesh": {},
     }
     family, settings = resolve(config, {**arguments.overrides, **column_overrides(arguments)})
     from simplax.reports.tables import format_table
+    from simplax.training.hosts import is_leader, join_hosts
     from simplax.training.loop import train
 
+    join_hosts()
     progress = train(family.task, settings, arguments.workdir)
+    if not is_leader():
+        return
     scores = {"before": progress.first_scores, "after": progress.best_scores}
     rows = [[name, f"{one['sari']:.2f}", f"{one['loss']:.3f}"] for name, one in scores.items()]
     print(format_table([["validation pairs", "SARI", "loss"], *rows]))
     if progress.best_step == 0:
         log.warning("training did not lower the validation loss, so the model is the one you started from")
-    log.info("the model is in %s", Path(arguments.workdir) / "model")
+    log.info("the model is in %s/model", arguments.workdir.rstrip("/"))

@@ -6,15 +6,17 @@ import io
 import logging
 import os
 import sys
+import time
 from collections.abc import Sequence
 from typing import NoReturn
 
 from input_pipeline.errors import InputError, log
 
-from . import evaluate, finetune, parse, prepare, rate, simplify, train
+from . import compile, evaluate, finetune, launch, parse, prepare, rate, simplify, train, tune
 from .experiments import split_overrides
+from .options import add_subcommands
 
-_COMMANDS = (simplify, evaluate, train, finetune, prepare, parse, rate)
+_COMMANDS = (simplify, evaluate, train, finetune, tune, prepare, parse, rate, launch, compile)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (OSError, FloatingPointError) as error:
-        return _fail(str(error), 1)
+        return _fail(str(error), getattr(error, "status", 1))
     except KeyboardInterrupt:
         return 130
     finally:
@@ -58,29 +60,26 @@ def _run(argv: Sequence[str]) -> None:
     parser.add_argument(
         "--version", action="version", version=f"simplax {importlib.metadata.version('simplax')}"
     )
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in _COMMANDS:
-        summary, _, details = (module.__doc__ or "").partition("\n\n")
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
-            help=summary,
-            description=summary,
-            epilog=details,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+    add_subcommands(parser, _COMMANDS, "run")
     rest, overrides = split_overrides(argv)
+    job: list[str] = []
+    if rest[:1] == ["launch"] and "--" in rest:
+        rest, job = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
     arguments = parser.parse_args(rest)
     if "run" not in arguments:
         parser.print_help()
         return
     if overrides and "overrides" not in arguments:
-        raise InputError(f"--config.{next(iter(overrides))} is for train, finetune and prepare")
-    arguments.overrides = overrides
+        raise InputError(
+            f"--config.{next(iter(overrides))} is for train, finetune, prepare and compile; with launch, put it after --"
+        )
+    arguments.overrides, arguments.job = overrides, job
     arguments.run(arguments)
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"simplax: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"simplax: error: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
+    if "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized():
+        time.sleep(2)  # Lets the other hosts print theirs.
+        os._exit(status)  # An orderly exit would wait for hosts that may be waiting for this one.
     return status

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -20,6 +21,24 @@ def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def add_subcommands(
+    parser: argparse.ArgumentParser, modules: Sequence[ModuleType], key: str, required: bool = False
+) -> None:
+    """A module's name is the subcommand's, its docstring the help, and its `run` is left under `key`."""
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=required)
+    for module in modules:
+        summary, _, details = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2],
+            help=summary,
+            description=summary,
+            epilog=details,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(**{key: module.run})
 
 
 def add_text_input(parser: argparse.ArgumentParser) -> None:

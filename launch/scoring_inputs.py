@@ -24,7 +24,7 @@ class TestSet(NamedTuple):
     convention: str = "easse"
 
 
-def add_test_set_arguments(parser: argparse.ArgumentParser) -> None:
+def add_test_set_arguments(parser: argparse.ArgumentParser, systems: bool = True) -> None:
     add, names = parser.add_argument, typing.get_args(CorpusName)[1:]
     choice = parser.add_mutually_exclusive_group(required=True)
     choice.add_argument("--source", metavar="FILE", help="the sources, one a line")
@@ -44,14 +44,10 @@ def add_test_set_arguments(parser: argparse.ArgumentParser) -> None:
     add("--split", choices=("test", "validation"), default="test", help="of --test-set")
     add("--folders", nargs="+", default=[], metavar="DIR", help="where its files are, in place of a download")
     add("--url", default="", help="a mirror to download them from")
-    add(
-        "--hypothesis",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="FILE",
-        help="systems' outputs, one a line",
-    )
+    if systems:
+        add(
+            "--hypothesis", nargs="+", action="extend", default=[], metavar="FILE", help="outputs, one a line"
+        )
 
 
 def read_test_set(arguments: argparse.Namespace) -> TestSet:
@@ -79,6 +75,19 @@ def read_test_set(arguments: argparse.Namespace) -> TestSet:
     if not test_set.pairs:
         raise InputError(f"{test_set.name} has no sentences")
     return test_set
+
+
+def reference_sets(test_set: TestSet) -> list[tuple[str, ...]]:
+    if not test_set.pairs[0].references:
+        raise InputError("--source needs --references; for a table that holds both, use --pairs")
+    for number, pair in enumerate(test_set.pairs, start=1):
+        if len(pair.references) != len(test_set.pairs[0].references):
+            raise InputError(
+                f"{test_set.name}: pair {number} and pair 1 differ in their number of references"
+            )
+        if pair.source and not any(pair.references):
+            raise InputError(f"{test_set.name}: sentence {number} has no reference")
+    return list(zip(*(pair.references for pair in test_set.pairs), strict=True))
 
 
 def read_hypotheses(

@@ -2,65 +2,109 @@
 
 examples:
   simplax simplify --text "The committee, which met on Monday, rejected the proposal."
-  simplax simplify sentences.txt --output simple.txt
-  simplax simplify article.md --document --model suc-small
+  simplax simplify sentences.txt --output simple.txt --level strong --keep insulin
+  simplax simplify article.md --document --model suc
 """
 
 from __future__ import annotations
 
 import argparse
+import collections
 import contextlib
+import functools
+import hashlib
+import itertools
 import json
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from input_pipeline.errors import InputError
-from input_pipeline.lines import STDIN, display_name
+from input_pipeline.errors import InputError, log
+from input_pipeline.lines import STDIN, display_name, file_digest
+from input_pipeline.remote import local_copy
 from simplax.files import open_output
 
-from .families import DEFAULT_MODEL, load_simplifier
-from .options import add_text_input, input_lines, is_interactive, positive, with_progress
+from .bulk import resumable_output, shard, shard_range
+from .families import load_simplifier
+from .model_options import add_model_options, model_options
+from .options import add_text_input, input_lines, is_interactive, with_progress
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from input_pipeline.passages import Passage
-    from simplax.simplifier import Result
+    from simplax.simplifier import Result, Simplifier
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_text_input(parser)
     add = parser.add_argument
-    add(
-        "--model",
-        default=DEFAULT_MODEL,
-        metavar="NAME|DIR",
-        help="sdiss (default), suc, sdiss-small, suc-small, or yours",
-    )
+    add("--model", metavar="NAME|DIR", help="sdiss (default), suc, sdiss-small, suc-small, or yours")
     add("--document", action="store_true", help="read the input as one text and keep its structure")
-    add("--beam", type=positive, metavar="N", help="the beam's width; 1 is greedy search")
     add("--graphs", metavar="FILE", help="your own graphs: SDP 2015, CoNLL-U or the SDISS authors' lists")
     add("--tokenized", action="store_true", help="the papers' form: lower case, tokens spaced, no guard")
     add("--jsonl", action="store_true", help="read objects with source, before and after; implied by .jsonl")
-    add("--json", action="store_true", help="write an object a line, with each sentence and its source")
+    add("--json", action="store_true", help="write an object a line, with what happened to each sentence")
     add("--report", metavar="FILE.html", help="also write a page with the changes marked")
+    add("--resume", action="store_true", help="go on with an --output that was cut short")
+    add("--shard", type=shard, metavar="I/N", help="do only part I of N, counted from 0")
+    add_model_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    options = model_options(arguments, arguments.tokenized)
+    arguments.file = arguments.file and local_copy(arguments.file)
     lines, total = input_lines(arguments)
     passages = _passages(lines, arguments)
+    _check(arguments, from_file=total is not None)
+    if total is not None and arguments.document:
+        total = sum(1 for _ in _passages(input_lines(arguments)[0], arguments)) if arguments.shard else None
+    wanted = shard_range(*(arguments.shard or (0, 1)), total or 0)
+
+    with contextlib.ExitStack() as stack:
+        if _is_resumable(arguments):
+            model = load_simplifier(arguments.model)
+            job = _job(arguments, model, options)
+            done, write = stack.enter_context(
+                resumable_output(Path(arguments.output).resolve(), job, arguments.resume)
+            )
+        else:
+            stream = stack.enter_context(open_output(arguments.output))
+            model, done, write = (
+                load_simplifier(arguments.model),
+                0,
+                functools.partial(print, file=stream, flush=True),
+            )
+        passages = itertools.islice(passages, wanted.start + done, wanted.stop if arguments.shard else None)
+        results = model.rewrite(passages, **options, **({"window": 1} if is_interactive(arguments) else {}))
+        if arguments.report:
+            results = stack.enter_context(contextlib.closing(_reported(results, arguments.report)))
+        _write_all(with_progress(results, total and len(wanted) - done, arguments), write, arguments.json)
+
+
+def _check(arguments: argparse.Namespace, from_file: bool) -> None:
     if arguments.report and Path(arguments.report) in [
         Path(p) for p in (arguments.file, arguments.output) if p
     ]:
         raise InputError("--report needs a file of its own")
-    with contextlib.ExitStack() as stack:
-        output = stack.enter_context(open_output(arguments.output))
-        options = {"window": 1} if is_interactive(arguments) else {}
-        model = load_simplifier(arguments.model)
-        results = model.rewrite(passages, beam=arguments.beam, tokenized=arguments.tokenized, **options)
-        if arguments.report:
-            results = stack.enter_context(contextlib.closing(_reported(results, arguments.report)))
-        for result in with_progress(results, None if arguments.document else total, arguments):
-            print(_as_json(result) if arguments.json else result.output, file=output, flush=True)
+    if arguments.shard and not from_file:
+        raise InputError("--shard needs a file, not a pipe or --text")
+    if arguments.resume and not _is_resumable(arguments):
+        raise InputError("--resume needs an input file and --output FILE, and does not go with --report")
+
+
+def _is_resumable(arguments: argparse.Namespace) -> bool:
+    output = Path(arguments.output) if arguments.output not in (None, "-") else None
+    is_plain_file = output is not None and (output.is_file() or not output.exists())
+    return is_plain_file and Path(arguments.file or "").is_file() and not arguments.report
+
+
+def _job(arguments: argparse.Namespace, model: Simplifier, options: dict[str, Any]) -> str:
+    """Changes with anything that would change the output."""
+    files = [file_digest(path) for path in (arguments.file, arguments.graphs) if path]
+    form = [arguments.document, arguments.jsonl, arguments.json, arguments.shard]
+    everything = [files, model.saved.fingerprint(), form, {**options, "batch_size": None}]
+    return hashlib.sha256(json.dumps(everything).encode()).hexdigest()
 
 
 def _passages(lines: Iterable[str], arguments: argparse.Namespace) -> Iterator[Passage]:
@@ -94,11 +138,19 @@ def _reported(results: Iterable[Result], path: str) -> Generator[Result, None, N
         page.write(report.html())
 
 
+def _write_all(results: Iterable[Result], write: Callable[[str], None], as_json: bool) -> None:
+    outcomes: collections.Counter[str] = collections.Counter()
+    for result in results:
+        write(_as_json(result) if as_json else result.output)
+        outcomes.update(sentence.outcome for sentence in result.sentences)
+    if outcomes.total() > 1 or outcomes["kept by the guard"]:
+        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
+        log.info("%s sentence%s: %s", f"{outcomes.total():,}", "s" * (outcomes.total() > 1), counts)
+
+
 def _as_json(result: Result) -> str:
-    sentences = [
-        {"source": one.source, "output": one.output, "kept_because": one.kept_because, **one.details}
-        for one in result.sentences
-    ]
+    names = ("source", "output", "outcome", "kept_because", "rejected")
+    sentences = [{name: getattr(one, name) for name in names} | one.details for one in result.sentences]
     return json.dumps(
         {"source": result.source, "output": result.output, "sentences": sentences}, ensure_ascii=False
     )

@@ -7,7 +7,6 @@ example:
 """
 
 import argparse
-from pathlib import Path
 
 from input_pipeline.errors import log
 
@@ -18,16 +17,22 @@ from .options import add_columns, column_overrides
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_argument(parser)
     parser.add_argument("--workdir", required=True, metavar="DIR", help="for checkpoints, logs and the model")
+    parser.add_argument(
+        "--profile", action="store_true", help="record steps 20 to 24, for TensorBoard or XProf"
+    )
     add_columns(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    family, settings = resolve(
-        load_config(arguments.config), {**arguments.overrides, **column_overrides(arguments)}
-    )
+    profile = {"train.profile_steps": "20,25"} if arguments.profile else {}
+    overrides = {**profile, **arguments.overrides, **column_overrides(arguments)}
+    family, settings = resolve(load_config(arguments.config), overrides)
+    from simplax.training.hosts import is_leader, join_hosts
     from simplax.training.loop import train
     from simplax.training.monitor import format_scores
 
+    join_hosts()
     progress = train(family.task, settings, arguments.workdir)
     log.info("best at step %d: %s", progress.best_step, format_scores(progress.best_scores))
-    print(Path(arguments.workdir) / "model")
+    if is_leader():
+        print(f"{arguments.workdir.rstrip('/')}/model")

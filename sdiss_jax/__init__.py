@@ -12,14 +12,17 @@ if TYPE_CHECKING:
 __all__ = ["load", "load_parser"]
 
 
-def load(model: PathLike = "sdiss") -> Simplifier:
-    """Loads a bundled model by name, or one you trained from its folder."""
+def load(model: PathLike | None = None) -> Simplifier:
+    """Loads a bundled model by name, or one you trained from its folder.
+
+    With no name it is `sdiss`, or `sdiss-small` if the backbone cannot be fetched.
+    """
     from sdiss_jax.bundled import MODELS
     from sdiss_jax.family import SDISS
     from simplax.model_folder import find_model
-    from simplax.simplifier import Simplifier
+    from simplax.simplifier import Simplifier, load_default
 
-    return Simplifier(SDISS, find_model(model, MODELS))
+    return load_default(SDISS, MODELS) if model is None else Simplifier(SDISS, find_model(model, MODELS))
 
 
 def load_parser(model: PathLike = "dm-parser") -> Parser:

@@ -3,6 +3,7 @@
 from input_pipeline.graphs import RESERVED_TYPES
 from sdiss_jax.backbone import SdissOnBackbone
 from sdiss_jax.features import SdissFeatures
+from sdiss_jax.loss import sdiss_loss
 from sdiss_jax.model import Sdiss
 from sdiss_jax.parser.settings import ParserSettings
 from sdiss_jax.settings import SdissSettings
@@ -22,9 +23,9 @@ def _build(features: SdissFeatures) -> Seq2Seq:
 
 
 def _task(settings: SdissSettings) -> Task:
-    from sdiss_jax.task import SdissTask
+    from simplax.training.simplifier_task import SimplifierTask
 
-    return SdissTask(SDISS, settings)
+    return SimplifierTask(SDISS, settings)
 
 
 def _parser_task(settings: ParserSettings) -> Task:
@@ -33,5 +34,5 @@ def _parser_task(settings: ParserSettings) -> Task:
     return ParserTask(settings)
 
 
-SDISS = SimplifierFamily(SdissSettings, _task, SdissFeatures, _build)
+SDISS = SimplifierFamily(SdissSettings, _task, SdissFeatures, _build, sdiss_loss)
 PARSER = Family(ParserSettings, _parser_task)

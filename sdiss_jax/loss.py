@@ -13,8 +13,11 @@ def sdiss_loss(
     copy_ids: Int[Array, "batch source"],
     targets: Int[Array, "batch target"],
     settings: LossSettings,
-) -> Float[Array, ""]:
-    """Equation 11: smoothed cross-entropy plus λ times the probability spent on copying."""
+) -> tuple[Float[Array, ""], Int[Array, ""]]:
+    """Equation 11: smoothed cross-entropy plus λ times the probability spent on copying.
+
+    Gives the sum, and the number of sentences or tokens to average over.
+    """
     if settings.copy_mass == "gold":
         copied = gold_copy_mass(prediction, copy_ids, targets)
     else:
@@ -24,4 +27,4 @@ def sdiss_loss(
     )
     real = targets != PAD
     count = real.any(axis=1).sum() if settings.average == "sentence" else real.sum()
-    return jnp.sum(losses * real) / jnp.maximum(count, 1)
+    return jnp.sum(losses * real), count

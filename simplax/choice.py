@@ -18,6 +18,15 @@ class SentenceResult:
     rejected: tuple[str, ...] = ()  # The fault of each hypothesis that the guard passed over.
     details: dict[str, float] = dataclasses.field(default_factory=dict)
 
+    @property
+    def outcome(self) -> str:
+        """What happened, in a few words that a summary can count."""
+        if self.kept_because:
+            return "kept by the guard" if self.rejected else self.kept_because
+        if self.output == self.source:
+            return "unchanged"
+        return "rewritten after the guard stepped in" if self.rejected else "rewritten"
+
 
 @dataclasses.dataclass(frozen=True)
 class Chooser:

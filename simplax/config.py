@@ -6,7 +6,7 @@ import functools
 import math
 import operator
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -56,14 +56,19 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield prefix + key, value
 
 
-def portable(value: Any, hint: Any = None) -> Any:
-    """Settings as JSON data, with each path cut to its last part."""
-    if dataclasses.is_dataclass(value):
+def portable(settings: Any) -> dict[str, Any]:
+    """Settings as plain data, with each path cut to its last part."""
+    return dataclasses.asdict(map_locations(lambda path: PurePath(path).name, settings))
+
+
+def map_locations(change: Callable[[str], str], value: Any, hint: Any = None) -> Any:
+    """The same settings, with `change` applied to each path in them."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
         hints = typing.get_type_hints(type(value), include_extras=True)
-        return {key: portable(getattr(value, key), hints[key]) for key in hints}
+        return type(value)(**{key: map_locations(change, getattr(value, key), hints[key]) for key in hints})
     if isinstance(value, tuple):
-        return [portable(item, typing.get_args(hint)[0]) for item in value]
-    return PurePath(value).name if LOCATION in getattr(hint, "__metadata__", ()) else value
+        return tuple(map_locations(change, item, typing.get_args(hint)[0]) for item in value)
+    return change(value) if LOCATION in getattr(hint, "__metadata__", ()) else value
 
 
 def _parse(text: str, current: Any) -> Any:

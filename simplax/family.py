@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from jaxtyping import Array
+
 from simplax.decoding.decoder import BeamPenalty, Decoder
 from simplax.features import Features
 from simplax.seq2seq import Seq2Seq
@@ -25,6 +27,8 @@ class Family:
 class SimplifierFamily(Family):
     features: type[Features]
     build: Callable[[Any], Seq2Seq]  # Takes the features, which know the settings and the vocabulary.
+    # From a prediction, the copy ids, the targets and `config.loss` to a sum and what to divide it by.
+    loss: Callable[[Any, Array, Any, Any], tuple[Array, Array]]
     beam_penalty: Callable[[Any], BeamPenalty | None] = lambda settings: None
 
     def decoder(self, features: Features) -> Decoder:

@@ -46,6 +46,9 @@ class Features:
         """The narrowest batch that holds the example's inputs."""
         return self.codec.source_length(example)
 
+    def pair_length(self, example: Example) -> int:
+        return max(self.source_length(example), len(self.codec.encode_target(example)))
+
     def inputs(self, examples: Sequence[Example], width: int) -> Any:
         raise NotImplementedError
 

@@ -1,12 +1,12 @@
-"""Writes files and folders so that they appear whole or not at all."""
+"""Stored files: writing them so that they appear whole or not at all, and checking their format version."""
 
 import contextlib
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from input_pipeline.errors import InputError
 from input_pipeline.lines import PathLike
@@ -55,3 +55,10 @@ def replacing_folder(target: Path) -> Iterator[Path]:
         shutil.rmtree(previous, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def check_format_version(record: Mapping[str, Any], known: int, where: PathLike) -> None:
+    if (version := record.get("format_version")) != known:
+        raise InputError(
+            f"{where} has format version {version}, and this release reads {known}; upgrade Simplax"
+        )

@@ -11,7 +11,9 @@ import safetensors.numpy
 
 from input_pipeline.errors import InputError, suggest
 from input_pipeline.lines import PathLike, file_digest
+from input_pipeline.remote import file_system, is_remote, local_copy
 from simplax.config import flatten, portable
+from simplax.files import check_format_version
 from simplax.settings import Settings
 
 FORMAT_VERSION = 1
@@ -78,6 +80,11 @@ def find_model(model: PathLike, bundled: Mapping[str, Path]) -> SavedModel:
     """Opens a bundled model by name, a model folder, or the workdir that holds one."""
     if isinstance(model, str) and model in bundled:
         return SavedModel.open(bundled[model])
+    if is_remote(model):  # Only the model, and not a whole workdir with its checkpoints.
+        url = str(model).rstrip("/")
+        return SavedModel.open(
+            Path(local_copy(url + "/model" * file_system(url).exists(f"{url}/model/{CONFIG}")))
+        )
     folder = Path(model).expanduser()
     for candidate in (folder, folder / "model"):
         if (candidate / CONFIG).is_file():
@@ -85,13 +92,6 @@ def find_model(model: PathLike, bundled: Mapping[str, Path]) -> SavedModel:
     if folder.exists():
         raise InputError(f"{model} is not a model folder: it has no {CONFIG}")
     raise InputError(f"no model or folder is named {model}; {suggest(str(model), bundled)}")
-
-
-def check_format_version(record: Mapping[str, Any], known: int, where: Path) -> None:
-    if (version := record.get("format_version")) != known:
-        raise InputError(
-            f"{where} has format version {version}, and this release reads {known}; upgrade Simplax"
-        )
 
 
 def read_json(path: Path) -> dict[str, Any]:

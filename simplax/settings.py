@@ -31,17 +31,21 @@ class TrainSettings:
     batch_size: Positive = 28  # Examples a step, over all devices.
     batch_tokens: Natural = 0  # If not 0, a batch has this many positions in place of `batch_size`.
     buckets: tuple[Positive, ...] = (16, 24, 32, 48, 64, 104)  # Padded lengths; each compiles once.
+    accumulate: Positive = 1  # Works through each batch in this many parts, to save memory.
     log_every: Positive = 50
     eval_every: Natural = 0  # Steps between validations; 0 is once an epoch.
     checkpoint_every: Positive = 1000
     keep_checkpoints: Positive = 2
     patience: Natural = 0  # Stop after this many validations with no new best; 0 never stops early.
     init_from: Location = ""  # A model whose weights and vocabulary training starts from.
+    profile_steps: tuple[Natural, ...] = ()  # (first, end): profiles these steps, for TensorBoard.
     compute_dtype: Literal["float32", "bfloat16"] = "float32"  # Weights and the loss stay in float32.
     export_dtype: Literal["float32", "float16"] = "float32"
 
     def __post_init__(self) -> None:
         check_buckets("train.buckets", self.buckets)
+        if len(self.profile_steps) not in (0, 2):
+            raise InputError("config.train.profile_steps takes a first step and an end, such as (20, 25)")
 
     def rows(self, width: int) -> int:
         return max(1, self.batch_tokens // width) if self.batch_tokens else self.batch_size
@@ -52,7 +56,11 @@ class TrainSettings:
 
 @dataclasses.dataclass(frozen=True)
 class MeshSettings:
-    data: Natural = 0  # Devices that share each batch; 0 is all of them.
+    """The product is the number of devices."""
+
+    data: Natural = 0  # Ways to split the batch; 0 takes the devices that the other two leave.
+    fsdp: Positive = 1  # Ways to split the batch again, and with it the weights and the optimiser's state.
+    tensor: Positive = 1  # Ways to split heads, hidden units and the vocabulary.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """text → sentences → annotate → padded buckets → jitted search → choose → render → text"""
 
+import copy
 import dataclasses
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, overload
 
 import flax.errors
@@ -22,8 +24,11 @@ from simplax.backbones.lora import BACKBONE, merged
 from simplax.choice import Chooser, SentenceResult
 from simplax.config import to_settings
 from simplax.family import SimplifierFamily
-from simplax.model_folder import SavedModel
+from simplax.hub import Unreachable
+from simplax.mesh import make_mesh, replicated
+from simplax.model_folder import SavedModel, find_model
 from simplax.options import Options
+from simplax.settings import MeshSettings
 
 WINDOW = 512  # Sentences sorted by length together. Memory grows with this and not with the input.
 
@@ -57,7 +62,9 @@ class Simplifier:
         self._decoder = family.decoder(self._features)
         params, backbone = saved.params(), self._features.backbone
         frozen = {BACKBONE: backbone.params()} if backbone and BACKBONE not in params else {}
-        self._params = jax.device_put(merged(params, frozen))
+        devices = jax.local_devices()  # Each takes its share of a batch.
+        everywhere = replicated(make_mesh(MeshSettings(), devices)) if len(devices) > 1 else None
+        self._params = jax.device_put(merged(params, frozen), everywhere)
 
     @overload
     def simplify(self, text: Item, **options: Any) -> str: ...  # type: ignore[overload-overlap]
@@ -92,6 +99,13 @@ class Simplifier:
                 f"this model was not trained with controls, so it takes no {asked.named_controls[0]}"
             )
         return self._stream(passages, max(window, asked.batch_size or 0), asked)
+
+    def with_controls(self, controls: ControlSettings) -> "Simplifier":
+        """The same loaded model, with other default controls."""
+        other = copy.copy(self)
+        decode = dataclasses.replace(self.settings.decode, controls=controls)
+        other.settings = dataclasses.replace(self.settings, decode=decode)
+        return other
 
     def _stream(self, passages: Iterable[Passage], window: int, options: Options) -> Iterator[Result]:
         for group in _windows(passages, window):
@@ -151,6 +165,15 @@ class Simplifier:
         if not is_english(sentence.words):
             return "not English"
         return "already plain" if is_plain(sentence.words, controls) else None
+
+
+def load_default(family: SimplifierFamily, bundled: Mapping[str, Path]) -> Simplifier:
+    """The family's best model, or its small one if the backbone cannot be had."""
+    try:
+        return Simplifier(family, find_model(family.name, bundled))
+    except Unreachable as error:
+        log.warning("%s; using %s-small, which rewrites less", error, family.name)
+        return Simplifier(family, find_model(f"{family.name}-small", bundled))
 
 
 def _differ(example: Example, first: ControlSettings, second: ControlSettings) -> bool:

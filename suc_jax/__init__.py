@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 __all__ = ["load"]
 
 
-def load(model: PathLike = "suc") -> Simplifier:
-    """Loads a bundled model by name, or one you trained from its folder."""
+def load(model: PathLike | None = None) -> Simplifier:
+    """Loads a bundled model by name, or one you trained from its folder.
+
+    With no name it is `suc`, or `suc-small` if the backbone cannot be fetched.
+    """
     from simplax.model_folder import find_model
-    from simplax.simplifier import Simplifier
+    from simplax.simplifier import Simplifier, load_default
     from suc_jax.bundled import MODELS
     from suc_jax.family import SUC
 
-    return Simplifier(SUC, find_model(model, MODELS))
+    return load_default(SUC, MODELS) if model is None else Simplifier(SUC, find_model(model, MODELS))

@@ -10,6 +10,7 @@ from suc_jax.backbone import SucOnBackbone
 from suc_jax.bilstm import BiLstmBaseline
 from suc_jax.coverage import coverage_penalty
 from suc_jax.features import SucFeatures
+from suc_jax.loss import suc_loss
 from suc_jax.model import Suc
 from suc_jax.settings import SucSettings
 
@@ -33,4 +34,4 @@ def _beam_penalty(settings: SucSettings) -> BeamPenalty | None:
     return functools.partial(coverage_penalty, weight=weight) if weight else None
 
 
-SUC = SimplifierFamily(SucSettings, _task, SucFeatures, _build, _beam_penalty)
+SUC = SimplifierFamily(SucSettings, _task, SucFeatures, _build, suc_loss, _beam_penalty)

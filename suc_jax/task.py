@@ -5,20 +5,15 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
+from input_pipeline.batching import OwnRows
 from input_pipeline.errors import InputError, log
-from input_pipeline.examples import Example
-from input_pipeline.vocabulary import PAD
 from simplax.family import SimplifierFamily
-from simplax.layers.pointer import Prediction, cross_entropy
-from simplax.training.simplifier_task import Batch, SimplifierTask
+from simplax.training.simplifier_task import SimplifierTask
 from simplax.training.survey import PairInfo
 from simplax.training.task import Stage
 from suc_jax.context import outside_context_module
-from suc_jax.coverage import coverage_loss
 from suc_jax.settings import SucSettings
 
 
@@ -29,17 +24,6 @@ class SucTask(SimplifierTask):
         super().__init__(family, settings)
         self._round = self._plan_round()
         self.steps_per_epoch = sum(stage.steps for stage in self._round)
-
-    def objective(self, prediction: Prediction, batch: Batch) -> Float[Array, ""]:
-        loss = self.settings.loss
-        losses = cross_entropy(prediction, batch.inputs.source.copy_ids, batch.targets, loss.label_smoothing)
-        if loss.coverage_weight:
-            losses += loss.coverage_weight * coverage_loss(prediction.attention)
-        real = batch.targets != PAD
-        return jnp.sum(losses * real) / jnp.maximum(real.sum(), 1)
-
-    def example_for_init(self, example: Example) -> Example:
-        return dataclasses.replace(example, before=example.source, after=example.source)
 
     def stages(self) -> Sequence[Stage]:
         stages, left = [], self.settings.train.total_steps(self.steps_per_epoch)
@@ -89,7 +73,7 @@ def _has_sides(info: PairInfo, require: str) -> bool:
 def _continued(stage: Stage, offset: int, steps: int) -> Stage:
     """The stage in a later round, where its data goes on from the round before."""
 
-    def batches(own: range) -> Iterator[Any]:
-        return stage.batches(range(offset + own.start, offset + own.stop))
+    def batches(own: range, rows: OwnRows) -> Iterator[Any]:
+        return stage.batches(range(offset + own.start, offset + own.stop), rows)
 
     return Stage(steps, batches, stage.trains)

@@ -5,26 +5,21 @@ import contextlib
 import hashlib
 import io
 import logging
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+import filelock
 from tqdm import tqdm
 
 from input_pipeline.errors import InputError
 from input_pipeline.examples import Pair
 from input_pipeline.lines import PathLike
+from input_pipeline.remote import cache_folder
 
 try:
     import tensorflow_datasets as tfds
 except ImportError:
     raise InputError("training needs tensorflow-datasets and Grain; on Windows, use WSL") from None
-
-
-def cache_folder(chosen: PathLike = "") -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "simplax"
-    return Path(chosen or os.environ.get("SIMPLAX_CACHE") or default).expanduser().resolve()
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
@@ -45,9 +40,17 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     def records(self, split: str) -> Sequence[Mapping[str, Any]]:
         """Random access to a split, which is built first if need be."""
         if not self.is_prepared():
+            self.cache.mkdir(parents=True, exist_ok=True)
+            # Runs that share a cache take turns, and the later ones find the work done.
+            with filelock.FileLock(self.cache / f".{self.fingerprint}.lock"), _quietly():
+                if not self.is_prepared():
+                    config = tfds.download.DownloadConfig(try_download_gcs=False)
+                    tfds.disable_progress_bar()  # It draws three, and we draw our own.
+                    self.download_and_prepare(download_dir=self.cache / "downloads", download_config=config)
+                    tfds.enable_progress_bar()
+        if not self.info.splits:  # Built by someone else since this builder was made.
             with _quietly():
-                config = tfds.download.DownloadConfig(try_download_gcs=False)
-                self.download_and_prepare(download_dir=self.cache / "downloads", download_config=config)
+                self.info.read_from_directory(self.data_dir)
         return self.as_data_source(split)
 
     def _describe(self, features: Mapping[str, Any]) -> tfds.core.DatasetInfo:
@@ -96,14 +99,12 @@ def decode_text(value: Any) -> Any:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """TFDS prints to standard output, draws three bars and warns that a new dataset is new."""
+    """TFDS prints to standard output, and warns that a new dataset is new."""
     absl = logging.getLogger("absl")
     level = absl.level
-    absl.setLevel(logging.ERROR)
-    tfds.disable_progress_bar()
+    absl.setLevel(max(level, logging.ERROR))
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             yield
     finally:
-        tfds.enable_progress_bar()
         absl.setLevel(level)

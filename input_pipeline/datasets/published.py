@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from input_pipeline.datasets.base import Corpus, cache_folder
+from input_pipeline.datasets.base import Corpus
 from input_pipeline.datasets.fetching import Fetcher, MissingFileError, Wanted
 from input_pipeline.errors import InputError
 from input_pipeline.examples import Pair
 from input_pipeline.lines import PathLike, file_digest, read_aligned
+from input_pipeline.remote import cache_folder
 
 
 class Published(Corpus, skip_registration=True):

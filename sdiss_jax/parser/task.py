@@ -4,7 +4,9 @@ import collections
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import jax
 from jaxtyping import PRNGKeyArray
 
 from input_pipeline.batching import BatchPlan, remembering, stream_batches
@@ -17,6 +19,7 @@ from sdiss_jax.parser.features import EdgeList, Words, encode_edges, encode_word
 from sdiss_jax.parser.parser import Parser
 from sdiss_jax.parser.scoring import score_graphs
 from sdiss_jax.parser.settings import ParserSettings
+from simplax.mesh import to_host
 from simplax.model_folder import Params, Vocabularies, save_model
 from simplax.training.task import Loss, Stage
 
@@ -60,10 +63,12 @@ class ParserTask:
         return [Stage(steps, functools.partial(stream_batches, self._plan, remembering(self._collate)))]
 
     def loss(self, params: Params, batch: tuple[Words, EdgeList], rng: PRNGKeyArray) -> Loss:
-        return Loss(*self._model.apply({"params": params}, *batch, rngs={"dropout": rng}))
+        outcome: Any = self._model.apply({"params": params}, *batch, rngs={"dropout": rng})
+        value, tokens = outcome
+        return Loss(value, tokens, tokens)
 
     def evaluate(self, params: Params) -> dict[str, float]:
-        self._parser.params = params
+        self._parser.params = jax.device_put(to_host(params))
         return score_graphs(self._valid, self._parser.parse([graph.forms for graph in self._valid]))
 
     def merit(self, scores: dict[str, float]) -> float:

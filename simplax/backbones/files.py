@@ -6,25 +6,21 @@ import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
 from flax.traverse_util import unflatten_dict
 
-from input_pipeline.errors import InputError, log
+from input_pipeline.errors import InputError
 from input_pipeline.subwords import SWAPPED_IDS
 from simplax.backbones.settings import BackboneSettings, T5Shape
+from simplax.hub import fetch
 from simplax.model_folder import Params, read_json
 
 _CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 _TOKENIZER, _SENTENCEPIECE = "tokenizer.json", "spiece.model"
 _ATTENTION = {"query": "q", "key": "k", "value": "v", "output": "o"}
 _FEED_FORWARD = {"expand_gate": "wi_0", "expand": "wi_1", "contract": "wo"}
-
-
-class BackboneUnavailable(InputError):
-    """The backbone is neither cached nor within reach."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,40 +97,12 @@ class Backbone:
 
     def _file(self, *names: str) -> Path:
         """The first of `names` that the backbone has."""
-        if self.settings.folder:
-            paths = [Path(self.settings.folder).expanduser() / name for name in names]
-            found = next((path for path in paths if path.is_file()), None)
-        else:
-            found = _from_hub(self.settings.name, names)
-        if found is None:
-            raise InputError(f"the backbone {self} has no {' or '.join(names)}")
-        return found
-
-
-def _from_hub(repository: str, names: tuple[str, ...]) -> Path | None:
-    import huggingface_hub as hub
-    from huggingface_hub import errors
-
-    try:
-        cached: Any = (hub.try_to_load_from_cache(repository, name) for name in names)
-        if path := next((path for path in cached if isinstance(path, str)), None):
-            return Path(path)  # A cached backbone costs no request, so it works offline.
+        if not self.settings.folder:
+            return fetch(self.settings.name, *names)
         for name in names:
-            if name == _WEIGHTS:
-                log.info("fetching %s from huggingface.co; it is kept for later runs", repository)
-            try:
-                return Path(hub.hf_hub_download(repository, name))
-            except errors.RemoteEntryNotFoundError:
-                continue
-    except errors.HFValidationError as error:
-        raise InputError(
-            f"{repository} is no name on the hub; a path goes in config.backbone.folder"
-        ) from error
-    except Exception as error:  # The hub's client raises its own errors and those of its HTTP library.
-        raise BackboneUnavailable(
-            f"cannot fetch {repository} from huggingface.co ({type(error).__name__})"
-        ) from error
-    return None
+            if (path := Path(self.settings.folder).expanduser() / name).is_file():
+                return path
+        raise InputError(f"the backbone {self} has no {' or '.join(names)}")
 
 
 def _names(shape: T5Shape) -> Iterator[tuple[str, str]]:

@@ -20,6 +20,7 @@ from input_pipeline.vocabulary import PAD
 from simplax.decoding.search import IMPOSSIBLE, Hypotheses, Search, Step, beam_search, greedy_search
 from simplax.features import Features
 from simplax.layers.pointer import mixed_log_probs
+from simplax.mesh import beside, mesh_of, padded_rows, to_host
 from simplax.model_folder import Params
 from simplax.options import Options
 from simplax.seq2seq import DecoderState, Seq2Seq
@@ -43,7 +44,7 @@ class Decoder:
     def __init__(self, model: Seq2Seq, features: Features, penalty: BeamPenalty | None = None) -> None:
         self._model, self._features, self._penalty = model, features, penalty
         self._settings = features.settings.decode
-        self._search = jax.jit(self._search_batch, static_argnames="beams")
+        self.search = jax.jit(self._search_batch, static_argnames="beams")
 
     def decode(
         self,
@@ -64,8 +65,8 @@ class Decoder:
     def _decode_batch(
         self, params: Params, beams: int, examples: list[Example], width: int, rows: int
     ) -> list[Decoded]:
-        inputs = pad_rows(self._features.inputs(examples, width), rows)
-        found, limits, details = jax.device_get(self._search(params, inputs, beams=beams))
+        inputs = pad_rows(self._features.inputs(examples, width), padded_rows(rows, mesh_of(params)))
+        found, limits, details = to_host(self.search(params, beside(params, inputs), beams=beams))
         codec, results = self._features.codec, []
         for row, example in enumerate(examples):
             candidates = []

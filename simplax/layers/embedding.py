@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from input_pipeline.codec import SHAPES
 from simplax.layers.dropout import Dropout
+from simplax.layers.generator import padded_size
 
 # A control is read as how far it has passed each of these marks, so near values get near vectors.
 _CONTROL_STEP = 0.1
@@ -32,7 +33,7 @@ class Embedding(nn.Module):
     training: bool = False
 
     def setup(self) -> None:
-        self.words = nn.Embed(self.vocabulary_size, self.width)
+        self.words = nn.Embed(padded_size(self.vocabulary_size), self.width)
         self.shapes = nn.Embed(SHAPES, self.width)
         self.controls = nn.Dense(self.width, use_bias=False)
         self.positions = nn.Embed(max(self.learned_positions, 1), self.width)

@@ -4,6 +4,11 @@ import flax.linen as nn
 from jaxtyping import Array, Float
 
 
+def padded_size(vocabulary: int) -> int:
+    """Rows of a table of words. The same on every mesh, so that a checkpoint moves between them."""
+    return vocabulary + -vocabulary % 128
+
+
 class Generator(nn.Module):
     """Scores the first `size` words, with weights of its own or with their embeddings."""
 
@@ -15,6 +20,6 @@ class Generator(nn.Module):
         self, states: Float[Array, "batch target state"], embeddings: Float[Array, "vocabulary model"]
     ) -> Float[Array, "batch target size"]:
         if not self.tied:
-            return nn.Dense(self.size, name="output")(states)
+            return nn.Dense(padded_size(self.size), name="output")(states)[..., : self.size]
         projected = nn.Dense(embeddings.shape[1], name="projection")(states)
         return projected @ embeddings[: self.size].T + self.param("bias", nn.initializers.zeros, (self.size,))

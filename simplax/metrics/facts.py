@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from input_pipeline import english
+from input_pipeline.tokens import tokenize
 
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 # "One" is left out: it is more often a pronoun.
@@ -13,6 +14,17 @@ _LARGER = english.words(
     "thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy "
     "eighty ninety hundred thousand million billion trillion"
 )
+
+
+def count_inventions(sources: Sequence[str], outputs: Sequence[str]) -> dict[str, int]:
+    """How many outputs invent a number, and how many a name."""
+    pairs = [
+        (tokenize(source).words, tokenize(output).words)
+        for source, output in zip(sources, outputs, strict=True)
+    ]
+    return {
+        find.__name__: sum(bool(find(*pair)) for pair in pairs) for find in (invented_numbers, invented_names)
+    }
 
 
 def invented_numbers(source: Sequence[str], output: Sequence[str]) -> set[str]:

@@ -20,6 +20,9 @@ _HEADINGS = {
     "fkgl": "FKGL",
     "bleu": "BLEU",
     "unchanged": "% unchanged",
+    "similarity": "similarity",
+    "invented_numbers": "new numbers",
+    "invented_names": "new names",
 }
 _FORMULA_MARKS = "=+\\-@＝＋－＠"
 
@@ -66,7 +69,7 @@ def _format(row: Row, key: str) -> str:
     if key == "sari_interval":
         return f"{row['sari_low']:.2f}–{row['sari_high']:.2f}" if "sari_low" in row else ""
     value = row.get(key, "")
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | int):
+        return str(value)
     spread = f" ± {row[f'{key}_sd']:.2f}" if f"{key}_sd" in row else ""
-    return f"{value:.{3 if key == 'sari_p_value' else 2}f}{spread}"
+    return f"{value:.{3 if key in ('sari_p_value', 'similarity') else 2}f}{spread}"

@@ -5,6 +5,7 @@ import numpy as np
 
 from input_pipeline.codec import Codec, WordCodec
 from input_pipeline.vocabulary import RESERVED, Vocabulary
+from simplax.layers.generator import padded_size
 from simplax.model_folder import Params, SavedModel, Vocabularies
 from simplax.training.survey import Survey
 
@@ -26,13 +27,18 @@ def add_words(saved: SavedModel, codec: Codec, survey: Survey) -> tuple[Vocabula
     words = list(dict.fromkeys([*generated, *added, *old.words]))
     rows = [*range(RESERVED), *old.encode(words)]  # A word that is wholly new starts as UNK.
 
+    before, after = codec.generated_size, codec.generated_size + len(added)
+
     def grow(path: jax.tree_util.KeyPath, array: np.ndarray) -> np.ndarray:
         name = jax.tree_util.keystr(path, simple=True, separator=".")
         if name == "embedding.words.embedding":
-            return array[rows]
+            return np.pad(array[rows], ((0, padded_size(len(rows)) - len(rows)), (0, 0)))
+        if name == "generator.output.kernel":
+            return np.pad(array[:, :before], ((0, 0), (0, padded_size(after) - before)))
         if name in ("generator.bias", "generator.output.bias"):
-            return np.pad(array, (0, len(added)), constant_values=array.min())
-        return np.pad(array, ((0, 0), (0, len(added)))) if name == "generator.output.kernel" else array
+            size = after if name == "generator.bias" else padded_size(after)
+            return np.pad(array[:before], (0, size - before), constant_values=array[:before].min())
+        return array
 
     spellings = [word for word in survey.vocabularies["capitalised"] if word.lower() not in old]
     grown = {

@@ -65,7 +65,7 @@ def survey(
         if reason := reason_to_drop(example, settings.data):
             dropped[reason] += 1
             continue
-        length = max(features.source_length(example), len(features.codec.encode_target(example)))
+        length = features.pair_length(example)
         if 0 < settings.data.max_length < length:
             dropped["over data.max_length"] += 1
             continue

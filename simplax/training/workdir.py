@@ -1,108 +1,125 @@
-"""A run's folder: its record, its orbax checkpoints and its best model."""
+"""A run's folder: its record, its logs and its best model. One in a bucket is mirrored from a local one."""
 
+import contextlib
 import dataclasses
 import json
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import fsspec
 import jax
-import orbax.checkpoint as ocp
 
 from input_pipeline.errors import InputError
 from input_pipeline.lines import PathLike
+from input_pipeline.remote import file_system, is_remote
 from simplax.config import flatten, portable, to_settings
-from simplax.files import open_output
-from simplax.model_folder import check_format_version
+from simplax.files import check_format_version, open_output, replacing_folder
 from simplax.settings import Settings
-from simplax.training.step import TrainState
+from simplax.training.hosts import on_any_host, on_leader
+from simplax.training.locks import locked
 
 FORMAT_VERSION = 1
-RECORD = "run.json"
+RECORD, METRICS = "run.json", "metrics.jsonl"
 
 # Changing one of these would make the checkpoint mean something else.
-_FIXED_SETTINGS = ("family", "model.", "text.", "optimizer.name")
-
-
-@dataclasses.dataclass
-class Progress:
-    """What a checkpoint holds beside the arrays."""
-
-    best_merit: float | None = None
-    best_step: int = 0
-    best_scores: dict[str, float] = dataclasses.field(default_factory=dict)
-    first_scores: dict[str, float] = dataclasses.field(default_factory=dict)  # Before fine-tuning.
-    validations_since_best: int = 0
+_FIXED_SETTINGS = ("family", "seed", "model.", "backbone.", "text.", "optimizer.name")
+_FREE_SETTINGS = ("model.remat", "backbone.folder")
+_SHARING_SECONDS = 10  # For a new file to show on another host.
 
 
 class Workdir:
-    def __init__(self, path: PathLike, settings: Settings) -> None:
-        """Refuses a folder that holds another model's run. Writes nothing yet."""
-        self.path = Path(path).expanduser().resolve()  # Orbax needs an absolute path.
-        self.model = self.path / "model"
+    def __init__(self, path: PathLike, settings: Settings, local: Path) -> None:
+        self.url = str(path).rstrip("/") if is_remote(path) else str(local)
+        self.local = local
+        self._files = file_system(self.url) if is_remote(path) else fsspec.filesystem("file")
         self._settings = settings
-        self._earlier = self._read_record()
-        if self._earlier:
-            before = dict(flatten(portable(to_settings(type(settings), self._earlier["config"]))))
-            for key, value in flatten(portable(settings)):
-                if key.startswith(_FIXED_SETTINGS) and before[key] != value:
-                    raise self._other_run(f"config.{key}={before[key]}, not {value}")
-        elif self.model.exists() and not (self.path / RECORD).exists():
-            raise InputError(f"{self.model} exists and training would replace it; choose another workdir")
+        self._published: dict[Path, tuple[int, int]] = {}
 
-    def open(self, data_fingerprint: str) -> None:
-        if self._earlier and self._earlier["data"] != data_fingerprint:
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, path: PathLike, settings: Settings) -> Iterator["Workdir"]:
+        """Holds the folder for this run. Refuses one in use, of another model, or that hosts do not share."""
+        with contextlib.ExitStack() as stack:
+            local = stack.enter_context(tempfile.TemporaryDirectory()) if is_remote(path) else path
+            workdir = cls(path, settings, Path(local).expanduser().resolve())  # Orbax needs an absolute path.
+            on_leader(lambda: workdir._claim(stack))
+            if jax.process_count() > 1:
+                workdir._check_shared()
+            yield workdir
+
+    def record(self, data_fingerprint: str) -> None:
+        earlier = self._earlier_run()
+        if earlier and earlier["data"] != data_fingerprint:
             raise self._other_run("other training data")
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot create the workdir {self.path}: {error.strerror}") from error
         config = dataclasses.asdict(self._settings)
-        with open_output(self.path / RECORD) as stream:
+        with open_output(self.local / RECORD) as stream:
             json.dump(
                 {"format_version": FORMAT_VERSION, "data": data_fingerprint, "config": config},
                 stream,
                 indent=2,
             )
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=self._settings.train.keep_checkpoints, cleanup_tmp_directories=True
-        )
-        self._checkpoints = ocp.CheckpointManager(self.path / "checkpoints", options=options)
+        self.publish()
 
-    def restore(self, fresh: TrainState) -> tuple[TrainState, Progress]:
-        """The newest checkpoint, laid out like `fresh`; or `fresh` itself if there is none."""
-        step = self._checkpoints.latest_step()
-        if step is None:
-            return fresh, Progress()
-        target = jax.tree.map(ocp.utils.to_shape_dtype_struct, fresh)
-        request = ocp.args.Composite(state=ocp.args.StandardRestore(target), progress=ocp.args.JsonRestore())
-        restored = self._checkpoints.restore(step, args=request)
-        return restored["state"], Progress(**restored["progress"])
+    def replace_model(self, write: Callable[[Path], None]) -> None:
+        with replacing_folder(self.local / "model") as folder:
+            write(folder)
+        self.publish()
 
-    def save(self, step: int, state: TrainState, progress: Progress) -> None:
-        if step != self._checkpoints.latest_step():
-            items = ocp.args.Composite(
-                state=ocp.args.StandardSave(state), progress=ocp.args.JsonSave(dataclasses.asdict(progress))
-            )
-            self._checkpoints.save(step, args=items, force=True)
-            self._checkpoints.wait_until_finished()  # The next step donates these buffers.
+    def publish(self) -> None:
+        """Sends what has changed to the bucket, if there is one."""
+        for path in sorted(self.local.rglob("*")) if is_remote(self.url) else ():
+            version = (path.stat().st_mtime_ns, path.stat().st_size)
+            if path.is_file() and self._published.get(path) != version:
+                self._files.put_file(str(path), f"{self.url}/{path.relative_to(self.local).as_posix()}")
+                self._published[path] = version
 
-    def close(self) -> None:
-        self._checkpoints.close()
+    def _claim(self, stack: contextlib.ExitStack) -> None:
+        if earlier := self._earlier_run():
+            before = dict(flatten(portable(to_settings(type(self._settings), earlier["config"]))))
+            for key, value in flatten(portable(self._settings)):
+                if key.startswith(_FIXED_SETTINGS) and key not in _FREE_SETTINGS and before[key] != value:
+                    raise self._other_run(f"config.{key}={before[key]}, not {value}")
+        elif self._has("model") and not self._has(RECORD):
+            raise InputError(f"{self.url}/model exists and training would replace it; choose another workdir")
+        try:
+            self.local.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot create the workdir {self.local}: {error.strerror}") from error
+        stack.enter_context(locked(self.url))
+        if is_remote(self.url) and self._has(METRICS):
+            self._files.get_file(f"{self.url}/{METRICS}", str(self.local / METRICS))
 
-    def _read_record(self) -> dict[str, Any] | None:
+    def _check_shared(self) -> None:
+        name = on_leader(lambda: f"probe-{uuid.uuid4().hex}")
+        on_leader(lambda: self._files.touch(f"{self.url}/{name}") and None)
+        deadline = time.monotonic() + _SHARING_SECONDS
+        while not self._has(name) and time.monotonic() < deadline:
+            time.sleep(0.5)
+        unshared = on_any_host(not self._has(name))
+        on_leader(lambda: self._files.rm_file(f"{self.url}/{name}") and None)
+        if unshared:
+            raise InputError(f"the hosts do not share {self.url}; use a gs:// path or a network file system")
+
+    def _has(self, name: str) -> bool:
+        return self._files.exists(f"{self.url}/{name}")
+
+    def _earlier_run(self) -> dict[str, Any] | None:
         """The record of an earlier run here, if it got as far as a checkpoint."""
-        if not any(self.path.glob("checkpoints/[0-9]*")):
+        saved = self._files.ls(f"{self.url}/checkpoints", detail=False) if self._has("checkpoints") else []
+        if not any(Path(name).name.isdigit() for name in saved):
             return None
         try:
-            record = json.loads((self.path / RECORD).read_text(encoding="utf-8"))
+            record = json.loads(self._files.cat_file(f"{self.url}/{RECORD}"))
         except (OSError, ValueError) as error:
-            raise InputError(
-                f"{self.path} has checkpoints, but its {RECORD} is missing or damaged"
-            ) from error
-        check_format_version(record, FORMAT_VERSION, self.path)
+            raise InputError(f"{self.url} has checkpoints, but its {RECORD} is missing or damaged") from error
+        check_format_version(record, FORMAT_VERSION, self.url)
         if record["config"]["family"] != self._settings.family:
             raise self._other_run(f"the {record['config']['family']} family")
         return record
 
     def _other_run(self, difference: str) -> InputError:
-        return InputError(f"{self.path} holds a run with {difference}; choose another workdir")
+        return InputError(f"{self.url} holds a run with {difference}; choose another workdir")

@@ -1,0 +1,1 @@
+"""Ways to start a command on many devices, one module each."""

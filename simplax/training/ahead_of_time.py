@@ -1,0 +1,117 @@
+"""Traces and costs a config's steps with no data, for devices that need not exist."""
+
+import dataclasses
+import importlib.util
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from input_pipeline.errors import InputError
+from simplax.backbones.lora import merged
+from simplax.family import SimplifierFamily
+from simplax.mesh import by_rows, make_mesh, padded_rows
+from simplax.model_folder import Vocabularies
+from simplax.training.learner import SAMPLE, SimplifierLearner
+from simplax.training.optimizers import make_optimizer, make_schedule
+from simplax.training.step import Trainer, abstract
+from simplax.training.task import every_parameter
+
+_EDGE_LABELS = 60  # About as many as DM has.
+_COLLECTIVE = re.compile(
+    r"= (?P<result>.*?) (?P<kind>all-gather|all-reduce|reduce-scatter|all-to-all|collective-permute)(-done)?\("
+    r"(?:.*?channel_id=(?P<channel>\d+))?"
+)
+_ARRAY = re.compile(r"\b(?:pred|[a-z]+(?P<bits>\d+))\[(?P<shape>[\d,]*)\]")
+
+
+@dataclasses.dataclass
+class Traffic:
+    count: int = 0
+    size: int = 0  # Bytes of their results on one chip.
+
+
+@dataclasses.dataclass(frozen=True)
+class Cost:
+    """Of one step on one chip. A loop's body counts once."""
+
+    memory: int
+    flops: float
+    collectives: dict[str, Traffic]
+
+
+def find_devices(topology: str) -> Sequence[Any]:
+    if topology in ("cuda", "local"):
+        return jax.devices()
+    if not importlib.util.find_spec("libtpu"):
+        raise InputError("compiling for a TPU needs the tpu extra: pip install 'jax[tpu]'")
+    from jax.experimental import topologies
+
+    try:
+        return topologies.get_topology_desc(topology, "tpu").devices
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"no TPU topology is named {topology}; try v5e:2x4, v6e:4x4 or v4:2x2x2") from error
+
+
+def made_up_vocabularies(words: int) -> Vocabularies:
+    names = [f"w{index}" for index in range(words)]
+    return {"words": names, "capitalised": [], "edge_labels": names[:_EDGE_LABELS], "written": []}
+
+
+def trace_steps(
+    family: SimplifierFamily, settings: Any, devices: Sequence[Any], words: int, width: int | None = None
+) -> dict[str, jax.stages.Traced]:
+    """The training step and the search, by default at their widest buckets."""
+    mesh, train, decode = make_mesh(settings.mesh, devices), settings.train, settings.decode
+    learner = SimplifierLearner(family, settings, made_up_vocabularies(words))
+    trainer = Trainer(
+        learner, make_optimizer(settings.optimizer, make_schedule(settings.optimizer, 1)), mesh, settings
+    )
+
+    def batch(rows: int, width: int) -> Any:
+        def widen(array: np.ndarray) -> jax.ShapeDtypeStruct:
+            return jax.ShapeDtypeStruct((rows, *array.shape[1:]), array.dtype, sharding=by_rows(mesh))
+
+        return jax.tree.map(widen, learner.collate([SAMPLE], width))
+
+    state, frozen = trainer.abstract_state, abstract(learner.frozen, mesh)
+    params = abstract(jax.eval_shape(merged, state.params, frozen), mesh)
+    widest = width or train.buckets[-1]
+    pairs = batch(padded_rows(train.rows(widest), mesh, train.accumulate), widest)
+    sources = batch(padded_rows(decode.batch_size, mesh), width or decode.buckets[-1]).inputs
+    return {
+        "train": trainer.step_for(every_parameter).trace(state, frozen, pairs, np.int32(0)),
+        "decode": family.decoder(learner.features).search.trace(params, sources, beams=decode.beam),
+    }
+
+
+def cost_of(compiled: jax.stages.Compiled) -> Cost:
+    memory: Any = compiled.memory_analysis()
+    held = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
+    total = held + memory.temp_size_in_bytes + memory.generated_code_size_in_bytes
+    analysis: Any = compiled.cost_analysis()
+    return Cost(total, analysis.get("flops", 0.0), collectives(compiled.as_text() or ""))
+
+
+def collectives(program: str) -> dict[str, Traffic]:
+    """By kind. The TPU compiler repeats one collective in each fusion that overlaps it, under one channel."""
+    found: dict[str, Traffic] = {}
+    distinct = {
+        (match["kind"], match["channel"] or match.start(), _bytes(match["result"]))
+        for match in _COLLECTIVE.finditer(program)
+    }
+    for kind, _, size in sorted(distinct, key=str):
+        traffic = found.setdefault(kind, Traffic())
+        traffic.count += 1
+        traffic.size += size
+    return found
+
+
+def _bytes(result: str) -> int:
+    return sum(
+        int(bits or 8) // 8 * math.prod(map(int, filter(None, shape.split(","))))
+        for bits, shape in _ARRAY.findall(result)
+    )
