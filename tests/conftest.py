@@ -12,6 +12,12 @@ os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 # Two simulated devices put every training test on a real mesh.
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 os.environ["no_proxy"] = "127.0.0.1"
+# No test asks the hub for anything. `.ci/slow` fetches the real models first and lets tests see its cache.
+os.environ["HF_HUB_OFFLINE"] = "1"
+if not os.environ.get("SIMPLAX_REAL_MODELS"):
+    os.environ["HF_HUB_CACHE"] = str(Path(__file__).parent / "no-such-cache")
+# On a machine with the TPU library, JAX would otherwise look for a TPU through a metadata server.
+os.environ["TPU_SKIP_MDS_QUERY"] = "1"
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -81,6 +87,34 @@ def refused(simplax):
         return outcome.err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    from tests.tiny_t5 import write_tiny_t5
+
+    return write_tiny_t5(tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    """A stand-in for Cloud Storage, in memory."""
+    import fsspec
+    from fsspec.implementations.memory import MemoryFileSystem
+
+    class Bucket(MemoryFileSystem):
+        cachable = False
+
+        @classmethod
+        def _strip_protocol(cls, path):
+            return super()._strip_protocol(str(path).removeprefix("gs://"))
+
+    Bucket.store, Bucket.pseudo_dirs = {}, [""]
+    files, real = Bucket(), fsspec.filesystem
+    monkeypatch.setattr(
+        fsspec, "filesystem", lambda name, **named: files if name == "gs" else real(name, **named)
+    )
+    return files
 
 
 @pytest.fixture

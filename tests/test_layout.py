@@ -31,9 +31,8 @@ def test_every_package_is_in_the_wheel_and_none_is_named_launch_or_configs():
         for top in LAYERS
         for path in (ROOT / top).rglob("__init__.py")
     ]
-    assert sorted(listed) == sorted(
-        f"simplax_{name}" if name in ("launch", "configs") else name for name in found
-    )
+    renamed = [f"simplax_{name}" if name.startswith(("launch", "configs")) else name for name in found]
+    assert sorted(listed) == sorted(renamed)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +41,7 @@ def test_every_package_is_in_the_wheel_and_none_is_named_launch_or_configs():
         ("--help", "jax"),
         ("train --help", "jax"),
         ("evaluate --source {0} --references {0} --hypothesis {0} --report {0}.html", "jax"),
-        ("simplify --beam 1 {0}", "tensorflow_datasets grain array_record"),
+        ("simplify --model sdiss-small --beam 1 {0}", "tensorflow_datasets grain array_record orbax optax"),
     ],
 )
 def test_commands_import_only_what_they_need(write, arguments, unwanted):

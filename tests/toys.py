@@ -3,6 +3,10 @@
 import json
 import random
 
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
 NOUNS = ("cat", "dog", "fox", "owl", "hen", "bee", "cow", "elk")
 ADJECTIVES = ("old", "red", "shy", "big")
 VERBS = ("saw", "met", "fed", "led")
@@ -57,3 +61,14 @@ def shrunk(family, **more):
 def quick_learning(steps):
     settings = {"name": "adam", "learning_rate": 0.01, "schedule": "linear", "warmup_steps": 20}
     return flags({f"optimizer.{key}": value for key, value in settings.items()} | {"train.steps": steps})
+
+
+def checkpoint(workdir, step):
+    """Every array of a checkpoint, by name."""
+    with ocp.PyTreeCheckpointer() as checkpointer:
+        folder = workdir / "checkpoints" / str(step) / "state"
+        shapes = checkpointer.metadata(folder).item_metadata.tree
+        state = checkpointer.restore(
+            folder, restore_args=jax.tree.map(lambda _: ocp.RestoreArgs(np.ndarray), shapes)
+        )
+    return {jax.tree_util.keystr(path): array for path, array in jax.tree.leaves_with_path(state)}

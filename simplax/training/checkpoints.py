@@ -27,6 +27,8 @@ class Checkpoints:
         self._folder = epath.Path(folder)
         options = ocp.CheckpointManagerOptions(max_to_keep=keep, cleanup_tmp_directories=True)
 
+        for unfinished in self._folder.glob("*.orbax-checkpoint-tmp*") if self._folder.exists() else ():
+            log.warning("checkpoint %s is half written, so it is ignored", unfinished.name.partition(".")[0])
         on_leader(self._set_aside_unreadable_records)
         self._manager = ocp.CheckpointManager(self._folder, options=options)
         self._saved = self._manager.latest_step()

@@ -13,17 +13,17 @@ from input_pipeline.errors import InputError
 from input_pipeline.remote import file_system, is_remote
 
 BEAT_SECONDS = 10.0
-_LOCK = "run.lock"
+LOCK = "run.lock"
 
 
 @contextlib.contextmanager
 def locked(workdir: str) -> Iterator[None]:
     busy = InputError(f"another run is using {workdir}; stop it, or choose another workdir")
     if is_remote(workdir):
-        with _heartbeat(f"{workdir}/{_LOCK}", busy):
+        with _heartbeat(f"{workdir}/{LOCK}", busy):
             yield
         return
-    lock = filelock.FileLock(Path(workdir) / _LOCK, timeout=0)
+    lock = filelock.FileLock(Path(workdir) / LOCK, timeout=0)
     try:
         lock.acquire()
     except filelock.Timeout:

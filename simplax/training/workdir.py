@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import shutil
 import tempfile
 import time
 import uuid
@@ -20,7 +21,7 @@ from simplax.config import flatten, portable, to_settings
 from simplax.files import check_format_version, open_output, replacing_folder
 from simplax.settings import Settings
 from simplax.training.hosts import on_any_host, on_leader
-from simplax.training.locks import locked
+from simplax.training.locks import LOCK, locked
 
 FORMAT_VERSION = 1
 RECORD, METRICS = "run.json", "metrics.jsonl"
@@ -85,6 +86,8 @@ class Workdir:
                     raise self._other_run(f"config.{key}={before[key]}, not {value}")
         elif self._has("model") and not self._has(RECORD):
             raise InputError(f"{self.url}/model exists and training would replace it; choose another workdir")
+        if not self.local.exists():
+            stack.callback(self._remove_if_unused)
         try:
             self.local.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -92,6 +95,10 @@ class Workdir:
         stack.enter_context(locked(self.url))
         if is_remote(self.url) and self._has(METRICS):
             self._files.get_file(f"{self.url}/{METRICS}", str(self.local / METRICS))
+
+    def _remove_if_unused(self) -> None:
+        if self.local.is_dir() and all(path.name == LOCK for path in self.local.iterdir()):
+            shutil.rmtree(self.local)
 
     def _check_shared(self) -> None:
         name = on_leader(lambda: f"probe-{uuid.uuid4().hex}")

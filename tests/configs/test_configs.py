@@ -10,11 +10,19 @@ from simplax_launch.families import find_saved_model
 from tests.toys import shrunk, toy_pairs, write_jsonl
 
 # Other tests train these at greater length.
-TRAINED_ELSEWHERE = {"dm_parser", "sdiss_wikilarge", "sdiss_small", "suc_wikipedia", "suc_tpc"}
+TRAINED_ELSEWHERE = {
+    "sdiss_t5_small",
+    "suc_t5_small",
+    "dm_parser",
+    "sdiss_wikilarge",
+    "sdiss_small",
+    "suc_wikipedia",
+    "suc_tpc",
+}
 
 
 @pytest.mark.parametrize("name", sorted(set(config_names()) - TRAINED_ELSEWHERE))
-def test_every_config_trains_and_decodes_shrunk(simplax, tmp_path, name):
+def test_every_config_trains_and_decodes_shrunk(simplax, tmp_path, backbone, name):
     records = [
         {
             key: str(value).replace("cat", "PERSON@1") if key in ("source", "target") else value
@@ -23,7 +31,12 @@ def test_every_config_trains_and_decodes_shrunk(simplax, tmp_path, name):
         for pair in toy_pairs(40)
     ]
     pairs = write_jsonl(tmp_path / "pairs.jsonl", records)
-    options = shrunk(load_config(name).family, data__train=pairs, text__entities="anonymised", train__steps=2)
+    own = (
+        {"backbone__folder": backbone, "train__buckets": 48}
+        if "t5" in name
+        else {"text__entities": "anonymised"}
+    )
+    options = shrunk(load_config(name).family, data__train=pairs, train__steps=2, **own)
     simplax("train", "--config", name, "--workdir", tmp_path / "run", *options, "--config.validation.beam=2")
     last = json.loads((tmp_path / "run/metrics.jsonl").read_text().splitlines()[-1])
     assert (last["split"], last["step"]) == ("valid", 2)
@@ -35,9 +48,17 @@ def test_a_configs_head_gives_its_command(name):
     assert f"simplax train --config {name} " in importlib.import_module(f"simplax_configs.{name}").__doc__
 
 
-@pytest.mark.parametrize("model", ["sdiss-small", "suc-small"])
-def test_a_bundled_model_was_made_by_its_config(model):
+@pytest.mark.parametrize(
+    ("model", "config"),
+    [
+        ("sdiss-small", "sdiss_small"),
+        ("suc-small", "suc_small"),
+        ("sdiss", "sdiss_t5_small"),
+        ("suc", "suc_t5_small"),
+    ],
+)
+def test_a_bundled_model_was_made_by_its_config(model, config):
     family, settings = resolve(
-        load_config(model.replace("-", "_")), {"data.train": "train.jsonl.gz", "data.valid": "valid.jsonl.gz"}
+        load_config(config), {"data.train": "train.jsonl.gz", "data.valid": "valid.jsonl.gz"}
     )
     assert portable(to_settings(family.settings, find_saved_model(model).config)) == portable(settings)

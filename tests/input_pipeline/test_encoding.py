@@ -27,7 +27,7 @@ def pair(source, target="", *entities):
 
 
 def write_out(codec, example, ids, attended=None):
-    pieces = codec.decode(ids, attended or [0] * len(ids), codec.units(example))
+    pieces = codec.decode(ids, attended or [0] * len(ids), example)
     return render(tokenize(example.text), pieces, codec.usual_spelling)
 
 
@@ -52,7 +52,7 @@ def test_unk_becomes_the_attended_word_and_a_new_word_gets_its_usual_case():
 def test_words_outside_the_generator_are_copied_by_ids_of_their_own():
     small, example = codec(copy_unknown=True, generated_words=2), pair("Zoë saw Li.", "Li saw Zoë in.")
     size = RESERVED + 2
-    target = small.encode_target(example, small.units(example))
+    target = small.encode_target(example)
     assert target == [size + 2, size + 1, size, UNK, RESERVED + 1, EOS]
     assert write_out(small, example, target[:3]) == "Li saw Zoë"
 
@@ -63,10 +63,7 @@ def test_entities_are_numbered_by_type_shared_with_the_target_and_restored():
     units = codec().units(example)
     assert " ".join(unit.key for unit in units) == "PERSON@1 met PERSON@2 in LOCATION@1 . PERSON@1 left ."
     assert " ".join(codec().target_keys(example, units)) == "PERSON@2 saw PERSON@1 in paris ."
-    assert (
-        write_out(codec(), example, codec().encode_target(example, units)[:-1])
-        == "Li saw Ada Byron in Paris."
-    )
+    assert write_out(codec(), example, codec().encode_target(example)[:-1]) == "Li saw Ada Byron in Paris."
 
 
 def test_a_placeholder_that_the_source_lacks_is_never_written():

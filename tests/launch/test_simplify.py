@@ -1,5 +1,6 @@
 """The bundled models, through the command and the Python interface."""
 
+import itertools
 import json
 import os
 import re
@@ -22,13 +23,13 @@ OTHER = "The village lies on the northern bank of the river, and it is known for
 
 @pytest.fixture(scope="module")
 def models():
-    return {"sdiss": sdiss_jax.load(), "suc": suc_jax.load()}
+    return {"sdiss": sdiss_jax.load("sdiss-small"), "suc": suc_jax.load("suc-small")}
 
 
 @pytest.fixture
 def loaded(models, monkeypatch):
     """Spares the command from compiling the same models in every test."""
-    monkeypatch.setattr(command, "load_simplifier", models.__getitem__)
+    monkeypatch.setattr(command, "load_simplifier", lambda name: models[name or "sdiss"])
 
 
 @pytest.mark.parametrize("name", ["sdiss", "suc"])
@@ -130,7 +131,67 @@ def test_json_gives_each_sentence_and_sucs_gates(loaded, simplax, write):
     assert "gate_before" not in first and 0 < first["gate_after"] < 1
     records = write("a.jsonl", json.dumps({"source": OTHER, "before": [HARD]}) + "\n")
     (given,) = json.loads(simplax("simplify", records, "--model", "suc", "--json").out)["sentences"]
-    assert given == pytest.approx(second, abs=1e-5)
+    assert given.pop("gate_before") == pytest.approx(second.pop("gate_before"), abs=1e-5)
+    assert given == second
+
+
+def test_with_no_backbone_only_an_unnamed_model_falls_back(simplax, refused, caplog):
+    outcome = simplax("simplify", "--text", "1952")
+    assert outcome.out == "1952\n" and "cannot fetch google/flan-t5-small" in outcome.err
+    assert "using sdiss-small" in outcome.err
+    assert suc_jax.load().saved.folder.name == "suc-small" and "using suc-small" in caplog.text
+    assert "cannot fetch" in simplax("simplify", "--text", "Hi.", "--model", "sdiss", status=2).err
+
+
+def test_json_and_the_summary_say_what_happened(loaded, simplax):
+    text = f"{HARD}\nThe cat sat.\nLe pont a été détruit par une inondation en 1952."
+    outcome = simplax("simplify", "--text", text, "--json")
+    said = [json.loads(line)["sentences"][0]["outcome"] for line in outcome.out.splitlines()]
+    assert said[0].startswith("rewritten") and said[1:] == ["already plain", "not English"]
+    assert outcome.err.startswith("3 sentences: 1 rewritten") and "1 not English" in outcome.err
+
+
+def test_controls_and_kept_terms(loaded, models, simplax, refused):
+    short, long = (models["sdiss"].simplify(HARD, length=length, split=False) for length in (0.5, 1.0))
+    assert len(short) < len(long)
+    lost = next(word for word in ("worst", "built", "flood") if word not in short)
+    assert (
+        lost in simplax("simplify", "--text", HARD, "--length", 0.5, "--no-split", "--keep", lost.upper()).out
+    )
+    assert "length must be from 0.3 to 1.5" in refused("simplify", "--text", HARD, "--length", 9)
+
+
+def test_shards_join_into_the_whole(loaded, simplax, refused, write):
+    text = write("in.txt", "\n".join([HARD, "1", "", OTHER, "2"]))
+    parts = [simplax("simplify", text, "--shard", f"{index}/3", "--batch-size", 2).out for index in range(3)]
+    assert all(parts) and "".join(parts) == simplax("simplify", text).out
+    assert "from 0 to n - 1" in refused("simplify", text, "--shard", "3/3")
+
+
+def test_an_output_that_was_cut_short_resumes(loaded, simplax, refused, write, tmp_path, monkeypatch):
+    text, output = write("in.txt", "".join(f"{number}\n" for number in range(700))), tmp_path / "out.txt"
+
+    def cut_short(results, *rest):
+        yield from itertools.islice(results, 600)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(command, "with_progress", cut_short)
+        assert "add --resume" in simplax("simplify", text, "--output", output, status=130).err
+    assert not output.exists()
+    for more, cause in (([], "add --resume"), (["--resume", "--beam", 2], "another input, model or options")):
+        assert cause in refused("simplify", text, "--output", output, *more)
+    assert simplax("simplify", text, "--output", output, "--resume").err.startswith("188 sentences")
+    assert output.read_text() == text.read_text() and sorted(tmp_path.iterdir()) == [text, output]
+
+
+def test_tune_saves_a_model_with_the_best_controls_it_found(simplax, write, tmp_path):
+    pairs = write("valid.tsv", f"source\ttarget\n{HARD}\tThe old bridge was destroyed.\n")
+    tuned = tmp_path / "tuned"
+    options = ["--model", "suc-small", "--pairs", pairs, "--min-similarity", 0, "--trials", 12]
+    before, after = map(float, re.findall(r"SARI ([\d.]+)", simplax("tune", *options, "--output", tuned).out))
+    scored = json.loads(simplax("evaluate", "--pairs", pairs, "--model", tuned, "--json").out)[0]
+    assert before < after == pytest.approx(scored["sari"], abs=0.01)
 
 
 def test_bad_input_is_one_line(refused, write, tmp_path):
@@ -145,7 +206,7 @@ def test_a_damaged_or_newer_model_is_one_line(refused, tmp_path):
     folder = shutil.copytree(find_saved_model("suc-small").folder, tmp_path / "model")
     config = (folder / "config.json").read_text()
     (folder / "config.json").write_text(config.replace('"width": 128', '"width": 64'))
-    assert "do not fit" in refused("simplify", "--text", "Hi.", "--model", folder)
+    assert "do not fit" in refused("simplify", "--text", HARD, "--model", folder)
     (folder / "weights.safetensors").write_bytes(b"cut")
     assert "weights.safetensors is missing or damaged" in refused(
         "simplify", "--text", "Hi.", "--model", folder
@@ -156,7 +217,7 @@ def test_a_damaged_or_newer_model_is_one_line(refused, tmp_path):
 
 def test_standard_input_and_a_closed_pipe():
     def run(**streams):
-        arguments = [sys.executable, "-m", "simplax_launch", "simplify", "-"]
+        arguments = [sys.executable, "-m", "simplax_launch", "simplify", "-", "--model", "suc-small"]
         return subprocess.run(
             arguments, input="1952 €\n".encode(), stderr=subprocess.PIPE, check=True, **streams
         )

@@ -49,7 +49,17 @@ def test_finetuning_teaches_a_bundled_model_a_new_word(simplax, write, tmp_path)
     pairs = write("mine.csv", "Letters\nOriginal;Plain\n" + "".join(f"{a};{b}\n" for a, b in rows))
     columns = ["--source-column", "original", "--target-column", "plain"]
     faster = ["--config.optimizer.learning_rate=0.003", "--config.train.epochs=6", "--config.train.buckets=8"]
-    table = simplax("finetune", "--pairs", pairs, *columns, "--workdir", tmp_path / "run", *faster).out
+    table = simplax(
+        "finetune",
+        "--model",
+        "sdiss-small",
+        "--pairs",
+        pairs,
+        *columns,
+        "--workdir",
+        tmp_path / "run",
+        *faster,
+    ).out
     before, after = ([float(cell) for cell in line.split()[1:]] for line in table.splitlines()[1:])
     assert after[0] > before[0] and after[1] < before[1]
     assert (
@@ -76,7 +86,9 @@ def test_a_sweep_shares_one_prepared_dataset(simplax, tmp_path):
         ("--config.model.edge_dropout=2", "must be 0 to 1"),
         ("--config.optimizer.name=adamm", "did you mean adam?"),
         ("--config.train.buckets=32,16", "rising order"),
-        ("--config.mesh.data=64", "does not fit the 2 device(s) here; use 2"),
+        ("--config.mesh.data=64", "does not fit the 2 device(s) here; use data=2"),
+        ("--config.mesh.fsdp=3", "use data=2, fsdp=1, tensor=1"),
+        ("--config.backbone.name=a/b", "a backbone does not go with config.model.copy"),
         ("--config.train.init_from=suc-small", "is a suc model"),
         ("--config=sdiss_smal", "did you mean sdiss_small?"),
         ("--config.seed=1", "no training data"),

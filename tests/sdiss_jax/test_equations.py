@@ -65,7 +65,7 @@ def reference(p):
     d = ref.stack(
         p["decoder"], embed([BOS, *TARGET[:-1]]), {"sentence": s, "graph": g}, HEADS, ref.relu, True
     )  # 7
-    p_g = ref.softmax(ref.linear(p["generator"]["output"], d))  # 8
+    p_g = ref.softmax(ref.linear(p["generator"]["output"], d)[:, : 7 + len(WORDS)])  # 8
     h_comb = ref.relu(ref.linear(p["combine"], np.concatenate([g, s], axis=1)))
     p_copy = ref.softmax(d @ h_comb[1:].T)  # 9, without the length token
     eta = ref.sigmoid(ref.linear(p["gate"], d))
@@ -95,5 +95,5 @@ def test_equation_11(tiny, copy_mass, smoothing):
         expected += 10 * (1 - eta[step]) * p_copy[step, counted].sum()
     inputs, targets = tiny.batch([EXAMPLE, EXAMPLE], 10)
     settings = LossSettings(label_smoothing=smoothing, copy_weight=10, copy_mass=copy_mass)
-    found = sdiss_loss(tiny.predict([EXAMPLE, EXAMPLE], 10), inputs.source.copy_ids, targets, settings)
-    np.testing.assert_allclose(found, expected, rtol=1e-4)
+    total, count = sdiss_loss(tiny.predict([EXAMPLE, EXAMPLE], 10), inputs.source.copy_ids, targets, settings)
+    np.testing.assert_allclose(total / count, expected, rtol=1e-4)

@@ -11,6 +11,7 @@ from input_pipeline.vocabulary import LONG, MIDDLE, PAD, SHORT
 from sdiss_jax.family import SDISS
 from sdiss_jax.loss import sdiss_loss
 from simplax.config import to_settings
+from simplax.options import Options
 from tests.models import VOCABULARIES, Tiny, example
 
 EDGES = [Edge(0, "BV", 1), Edge(2, "ARG1", 1), Edge(2, "ARG2", 4)]
@@ -42,8 +43,8 @@ def test_padding_and_neighbours_do_not(tiny):
 
 
 def test_search_does_not_depend_on_the_batch(tiny):
-    (alone,) = tiny.decoder.decode(tiny.params, [SENTENCE], 3)
-    _, together, _ = tiny.decoder.decode(tiny.params, [OTHER, SENTENCE, example("it ran")], 3)
+    (alone,) = tiny.decoder.decode(tiny.params, [SENTENCE], Options(beam=3))
+    _, together, _ = tiny.decoder.decode(tiny.params, [OTHER, SENTENCE, example("it ran")], Options(beam=3))
     assert [one.pieces for one in alone.candidates] == [one.pieces for one in together.candidates]
 
 
@@ -57,7 +58,8 @@ def test_a_later_target_word_does_not_reach_back(tiny):
 def test_no_edges_and_empty_rows_give_finite_gradients_and_weigh_nothing(tiny):
     def loss(params, inputs, targets):
         prediction = tiny.model.apply({"params": params}, inputs, targets)
-        return sdiss_loss(prediction, inputs.source.copy_ids, targets, tiny.settings.loss)
+        total, count = sdiss_loss(prediction, inputs.source.copy_ids, targets, tiny.settings.loss)
+        return total / count
 
     batch = tiny.batch([dataclasses.replace(SENTENCE, edges=())], 8)
     value, gradients = jax.jit(jax.value_and_grad(loss))(tiny.params, *pad_rows(batch, 3))

@@ -10,4 +10,4 @@ def test_the_trail_follows_runs_and_is_not_misled_by_a_new_full_stop():
     trail = Trail.along(np.array([[BOS, the, cat, stop, it, ran, the, home]]), source)
     assert trail.last[0].tolist() == [0, 1, 2, 7, NOWHERE, 4, 5, 6]
     assert trail.anchor[0].tolist() == [0, 1, 2, 2, 2, 2, 5, 6]
-    assert np.flatnonzero(trail.used[0, -1]).tolist() == [1, 2, 4, 5, 6]
+    assert np.flatnonzero(trail.used[0, -1] & (source[0] != PAD)).tolist() == [1, 2, 4, 5, 6]

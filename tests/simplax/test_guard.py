@@ -7,11 +7,17 @@ SOURCE = 'The old mill (built in 1820) did not burn, and Ana said "good luck" to
 
 
 def fault(output, source=SOURCE):
-    return find_fault(tokenize(source).words, tokenize(output).words)
+    return find_fault(tokenize(source).words, tokenize(output).words, {"It": "it"}.get)
 
 
 @pytest.mark.parametrize(
-    "output", [SOURCE, "The mill didn't burn.", "The old mill did not burn. the old mill was built in 1820."]
+    "output",
+    [
+        SOURCE,
+        "The mill didn't burn.",
+        "The old mill did not burn. The old mill was built in 1820.",
+        "The mill did not burn. It was old.",
+    ],
 )
 def test_sound_rewrites_pass(output):
     assert fault(output) is None
@@ -22,6 +28,8 @@ def test_sound_rewrites_pass(output):
     [
         ("The mill (built in 1920) did not burn.", "invents"),
         ("The mill did not burn in France.", "invents"),
+        ("The mill did not burn. Bob was old.", "invents a name"),
+        ("The two mills did not burn.", "invents a number"),
         ("The mill did burn.", "negation"),
         ("The mill mill did not burn.", "repeats"),
         ("The mill did not burn. Ana said good luck, and Ana said good luck.", "repeats"),

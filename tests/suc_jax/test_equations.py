@@ -36,7 +36,9 @@ def reference(p, sentence):
     a, d = ref.multi_head(p["pointer"], r_d, r_e, heads=1)  # 15
     w_2, w_3, w_1 = np.split(p["gate"]["kernel"], 3)
     p_gen = ref.sigmoid(a @ w_1 + r_d @ w_2 + x_simple @ w_3 + p["gate"]["bias"])  # 16
-    p_vocab = ref.softmax(ref.linear(p["generator"]["output"], np.concatenate([r_d, x_simple, a], axis=1)))
+    p_vocab = ref.softmax(
+        ref.linear(p["generator"]["output"], np.concatenate([r_d, x_simple, a], axis=1))[:, :VOCABULARY]
+    )
     words = sentence.source
     own_ids = [VOCABULARY + words.index(w) if i == UNK else i for w, i in zip(words, ids(words), strict=True)]
     return ref.mixture(p_vocab, p_gen, d, own_ids, VOCABULARY + len(words))  # 17

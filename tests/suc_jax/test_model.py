@@ -10,6 +10,7 @@ from simplax.config import flatten
 from simplax.decoding.search import Search, Step, beam_search
 from simplax.layers.cache import take_beams
 from simplax.layers.pointer import cross_entropy
+from simplax.options import Options
 from suc_jax.context import outside_context_module
 from suc_jax.coverage import coverage_penalty
 from suc_jax.family import SUC
@@ -53,7 +54,7 @@ def test_an_example_without_context_sends_no_gradient_to_the_context_module(tiny
 
 def test_the_mean_gate_is_given_for_each_side_that_is_there(tiny):
     both, one, none = tiny.decoder.decode(
-        tiny.params, [SENTENCE, dataclasses.replace(SENTENCE, after=()), BARE], 1
+        tiny.params, [SENTENCE, dataclasses.replace(SENTENCE, after=()), BARE], Options(beam=1)
     )
     assert (set(both.details), set(one.details), none.details) == (
         {"gate_before", "gate_after"},

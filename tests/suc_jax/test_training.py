@@ -1,21 +1,13 @@
 import json
 import random
 
-import jax
 import numpy as np
-import orbax.checkpoint as ocp
 import pytest
 
 import suc_jax
 from simplax.training.monitor import Monitor
 from simplax_launch.experiments import load_config, resolve, split_overrides
-from tests.toys import NOUNS, quick_learning, shrunk, toy_pairs, write_jsonl
-
-
-def checkpoint(workdir, step):
-    with ocp.StandardCheckpointer() as checkpointer:
-        state = checkpointer.restore(workdir / "checkpoints" / str(step) / "state")
-    return {jax.tree_util.keystr(path): np.asarray(array) for path, array in jax.tree.leaves_with_path(state)}
+from tests.toys import NOUNS, checkpoint, quick_learning, shrunk, toy_pairs, write_jsonl
 
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
