@@ -1,12 +1,13 @@
 """Groups examples by length, so that a few static shapes serve every batch."""
 
-import bisect
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
+
+from input_pipeline.shapes import Shape, bucket_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,12 +21,6 @@ def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     iterator = iter(items)
     while chunk := list(itertools.islice(iterator, size)):
         yield chunk
-
-
-def bucket_for(length: int, buckets: Sequence[int]) -> int:
-    """The smallest bucket that holds `length`. Past the last one, a multiple of it."""
-    index = bisect.bisect_left(buckets, length)
-    return buckets[index] if index < len(buckets) else -(-length // buckets[-1]) * buckets[-1]
 
 
 def pad_sequences(sequences: Sequence[Sequence[int]], width: int) -> np.ndarray:
@@ -73,45 +68,43 @@ class BatchPlan:
     needs to restore the data position, and every host picks the same shape without being told.
     """
 
-    def __init__(
-        self, lengths: dict[int, int], buckets: Sequence[int], rows: Callable[[int], int], seed: int
-    ) -> None:
-        """`lengths` maps an example's index to its length; `rows` gives a bucket's batch size."""
-        self._members: dict[int, list[int]] = {}
-        for index, length in lengths.items():
-            self._members.setdefault(bucket_for(length, buckets), []).append(index)
+    def __init__(self, shapes: dict[int, Shape], rows: Callable[[Shape], int], seed: int) -> None:
+        """`shapes` maps an example's index to its padded shape; `rows` gives a shape's batch size."""
+        self._members: dict[Shape, list[int]] = {}
+        for index, shape in sorted(shapes.items()):
+            self._members.setdefault(shape, []).append(index)
         self.rows = rows
         self._seed = seed
         self._epoch = functools.lru_cache(maxsize=2)(self._shuffle)
         self.steps_per_epoch = len(self._epoch(0))
 
-    def __getitem__(self, step: int) -> tuple[int, list[int]]:
-        """The bucket's width and the examples' indices."""
+    def __getitem__(self, step: int) -> tuple[Shape, list[int]]:
+        """The shape and the examples' indices."""
         epoch, offset = divmod(step, self.steps_per_epoch)
         return self._epoch(epoch)[offset]
 
-    def _shuffle(self, epoch: int) -> list[tuple[int, list[int]]]:
+    def _shuffle(self, epoch: int) -> list[tuple[Shape, list[int]]]:
         rng = np.random.default_rng([self._seed, epoch])
         batches = [
-            (width, indices)
-            for width, members in sorted(self._members.items())
-            for indices in chunked(rng.permutation(members).tolist(), self.rows(width))
+            (shape, indices)
+            for shape, members in sorted(self._members.items())
+            for indices in chunked(rng.permutation(members).tolist(), self.rows(shape))
         ]
         return [batches[index] for index in rng.permutation(len(batches))]
 
 
-def remembering(collate: Callable[[list[int], int], Batch]) -> Callable[[list[int], int], Batch]:
+def remembering(collate: Callable[[list[int], Shape], Batch]) -> Callable[[list[int], Shape], Batch]:
     """`collate`, encoding each example once. Later epochs only gather rows, which keeps up with a GPU.
 
-    An example must always come at the same width, as it does in a `BatchPlan`.
+    An example must always come at the same shape, as it does in a `BatchPlan`.
     """
     import jax
 
     known: dict[int, tuple[Batch, int]] = {}  # The batch that an example first came in, and its row.
 
-    def collate_once(indices: list[int], width: int) -> Batch:
+    def collate_once(indices: list[int], shape: Shape) -> Batch:
         if new := [index for index in indices if index not in known]:
-            batch = collate(new, width)
+            batch = collate(new, shape)
             known.update((index, (batch, row)) for row, index in enumerate(new))
         batches, rows = zip(*(known[index] for index in indices), strict=True)
         return jax.tree.map(
@@ -122,17 +115,17 @@ def remembering(collate: Callable[[list[int], int], Batch]) -> Callable[[list[in
 
 
 def stream_batches(
-    plan: BatchPlan, collate: Callable[[list[int], int], Batch], steps: range, own_rows: OwnRows = range
+    plan: BatchPlan, collate: Callable[[list[int], Shape], Batch], steps: range, own_rows: OwnRows = range
 ) -> Iterator[Batch]:
-    """Builds the batches of `steps` ahead of time, through Grain. `collate` takes indices and a width."""
+    """Builds the batches of `steps` ahead of time, through Grain. `collate` takes indices and a shape."""
     import grain
     import jax
 
     def build(step: int) -> Batch:
-        width, indices = plan[step]
-        rows = own_rows(plan.rows(width))
+        shape, indices = plan[step]
+        rows = own_rows(plan.rows(shape))
         own = [indices[row] for row in rows if row < len(indices)]
-        batch = collate(own or indices[:1], width)  # A host with only padding still needs the shapes.
+        batch = collate(own or indices[:1], shape)  # A host with only padding still needs the shapes.
         return pad_rows(jax.tree.map(lambda array: array[: len(own)], batch), len(rows))
 
     options = grain.ReadOptions(num_threads=1, prefetch_buffer_size=8)

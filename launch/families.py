@@ -37,6 +37,9 @@ def find_saved_model(model: str) -> SavedModel:
 
 
 def load_simplifier(model: str | None) -> Simplifier:
+    from simplax.compile_cache import keep_compiled_programs
+
+    keep_compiled_programs()
     if model is None:
         import sdiss_jax
 

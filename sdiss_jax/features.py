@@ -44,7 +44,7 @@ class SdissFeatures(Features):
         nodes, edges = self._graph(example)
         return max(nodes, len(edges))
 
-    def inputs(self, examples: Sequence[Example], width: int) -> Inputs:
+    def inputs(self, examples: Sequence[Example], width: int, *context_widths: int) -> Inputs:
         source = self.source(examples, width, [self._prefix(example) for example in examples])
         if not self.reads_graphs:
             return Inputs(source, None)

@@ -10,6 +10,7 @@ from input_pipeline.batching import pad_sequences
 from input_pipeline.codec import Codec, WordCodec
 from input_pipeline.entities import SpacyEntities
 from input_pipeline.examples import Annotator, Example
+from input_pipeline.shapes import Shape
 from input_pipeline.subwords import SubwordCodec
 from input_pipeline.vocabulary import PAD
 from simplax.backbones.files import Backbone
@@ -39,6 +40,15 @@ class Features:
         """The example's part of the vocabulary `edge_labels`."""
         return ()
 
+    def shortlist(self, size: int) -> tuple[int, ...]:
+        """The ids that targets most often add to their sources. Only a backbone has enough ids to need this."""
+        codec = self.codec
+        return (
+            tuple(map(codec.index, self.vocabularies["written"][:size]))
+            if isinstance(codec, SubwordCodec)
+            else ()
+        )
+
     def save_annotators(self, folder: Path, started_from: Path | None) -> None:
         """Copies into a model's folder whatever its annotators need and the package lacks."""
 
@@ -46,10 +56,11 @@ class Features:
         """The narrowest batch that holds the example's inputs."""
         return self.codec.source_length(example)
 
-    def pair_length(self, example: Example) -> int:
-        return max(self.source_length(example), len(self.codec.encode_target(example)))
+    def lengths(self, example: Example) -> Shape:
+        """The narrowest shape that holds a pair."""
+        return self.source_length(example), len(self.codec.encode_target(example))
 
-    def inputs(self, examples: Sequence[Example], width: int) -> Any:
+    def inputs(self, examples: Sequence[Example], width: int, *context_widths: int) -> Any:
         raise NotImplementedError
 
     def targets(self, examples: Sequence[Example], width: int) -> np.ndarray:

@@ -38,6 +38,10 @@ class Seq2Seq(nn.Module):
     def empty_cache(self, encoded: Any, batch: int, beams: int, steps: int) -> Any:
         raise NotImplementedError
 
+    def shortlisted(self, subwords: tuple[int, ...]) -> "Seq2Seq":
+        """The model for a search that scores only these ids and the source's, if it can save work that way."""
+        return self
+
     def details(self, encoded: Any) -> dict[str, Float[Array, " batch"]]:
         """Numbers about each sentence for `--json`. NaN leaves one out."""
         return {}

@@ -31,6 +31,7 @@ class TrainSettings:
     batch_size: Positive = 28  # Examples a step, over all devices.
     batch_tokens: Natural = 0  # If not 0, a batch has this many positions in place of `batch_size`.
     buckets: tuple[Positive, ...] = (16, 24, 32, 48, 64, 104)  # Padded lengths; each compiles once.
+    shapes: Natural = 0  # If not 0, up to this many shapes are fitted to the data, in place of `buckets`.
     accumulate: Positive = 1  # Works through each batch in this many parts, to save memory.
     log_every: Positive = 50
     eval_every: Natural = 0  # Steps between validations; 0 is once an epoch.
@@ -47,8 +48,8 @@ class TrainSettings:
         if len(self.profile_steps) not in (0, 2):
             raise InputError("config.train.profile_steps takes a first step and an end, such as (20, 25)")
 
-    def rows(self, width: int) -> int:
-        return max(1, self.batch_tokens // width) if self.batch_tokens else self.batch_size
+    def rows(self, shape: tuple[int, ...]) -> int:
+        return max(1, self.batch_tokens // max(shape[:2])) if self.batch_tokens else self.batch_size
 
     def total_steps(self, steps_per_epoch: int) -> int:
         return self.steps or self.epochs * steps_per_epoch
@@ -80,6 +81,7 @@ class DecodeSettings:
     max_tokens: Positive = 100
     batch_size: Positive = 32
     buckets: tuple[Positive, ...] = (24, 48, 104)  # Padded source lengths; each compiles once.
+    shortlist: Natural = 0  # A backbone scores only this many common subwords and the source's; 0 is all.
     guard: bool = False  # Takes the best hypothesis that passes `simplax.guard`, or else the source.
     min_confidence: Share = 0.0  # The guard rejects a rewrite whose mean token is less probable than this.
     controls: ControlSettings = dataclasses.field(default_factory=ControlSettings)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from input_pipeline.batching import pad_sequences
 from input_pipeline.examples import Example
+from input_pipeline.shapes import Shape
 from simplax.features import Features
 from suc_jax.model import Inputs
 from suc_jax.settings import SucSettings
@@ -12,12 +13,19 @@ from suc_jax.settings import SucSettings
 class SucFeatures(Features):
     settings: SucSettings
 
-    def inputs(self, examples: Sequence[Example], width: int) -> Inputs:
+    def lengths(self, example: Example) -> Shape:
+        return *super().lengths(example), *(len(ids) for ids in self._sides(example).values())
+
+    def inputs(self, examples: Sequence[Example], width: int, *context_widths: int) -> Inputs:
         source, rows = self.source(examples, width), [self._sides(example) for example in examples]
         if not any(ids for row in rows for ids in row.values()):
             return Inputs(source, {})
         length = self.settings.model.context_tokens * (2 if self.settings.model.context == "spliced" else 1)
-        return Inputs(source, {side: pad_sequences([row[side] for row in rows], length) for side in rows[0]})
+        widths = dict(zip(rows[0], context_widths or [length] * len(rows[0]), strict=True))
+        return Inputs(
+            source,
+            {side: pad_sequences([row[side] for row in rows], max(size, 1)) for side, size in widths.items()},
+        )
 
     def _sides(self, example: Example) -> dict[str, list[int]]:
         limit, kind = self.settings.model.context_tokens, self.settings.model.context

@@ -57,7 +57,7 @@ class SucTask(SimplifierTask):
             plan = self.plan(first)
             stages.append(Stage(settings.first_steps or plan.steps_per_epoch, self.batches(plan)))
         if second:
-            plan = self.plan(second)
+            plan = self.plan(second, with_context=False)
             batches = self.batches(plan, lambda example: dataclasses.replace(example, before=(), after=()))
             stages.append(
                 Stage(settings.second_steps or plan.steps_per_epoch, batches, outside_context_module)

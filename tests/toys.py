@@ -44,6 +44,7 @@ def shrunk(family, **more):
         "model.decoder_layers": 1,
         "text.min_count": 1,
         "train.buckets": 16,
+        "train.shapes": 0,
         "train.batch_tokens": 0,
         "train.batch_size": 15,
         "train.eval_every": 1000,

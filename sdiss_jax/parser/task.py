@@ -14,6 +14,7 @@ from input_pipeline.errors import InputError
 from input_pipeline.graph_formats import read_graphs
 from input_pipeline.graphs import Graph
 from input_pipeline.lines import file_digest
+from input_pipeline.shapes import Shape, bucket_for
 from input_pipeline.vocabulary import Vocabulary
 from sdiss_jax.parser.features import EdgeList, Words, encode_edges, encode_words, graph_width
 from sdiss_jax.parser.parser import Parser
@@ -47,16 +48,18 @@ class ParserTask:
 
         plan = settings.train
         widths = enumerate(map(graph_width, self._train))
-        lengths = {index: width for index, width in widths if width <= plan.buckets[-1]}
-        if not lengths:
+        shapes: dict[int, Shape] = {
+            index: (bucket_for(width, plan.buckets),) for index, width in widths if width <= plan.buckets[-1]
+        }
+        if not shapes:
             raise InputError("every training sentence is longer than the last of config.train.buckets")
         self.pretrained: Params = {}
         self.frozen: Params = {}
-        self._plan = BatchPlan(lengths, plan.buckets, plan.rows, settings.seed)
+        self._plan = BatchPlan(shapes, plan.rows, settings.seed)
         self.steps_per_epoch = self._plan.steps_per_epoch
 
     def init(self, rng: PRNGKeyArray) -> Params:
-        return self._parser.model.init(rng, *self._collate([0], graph_width(self._train[0])))["params"]
+        return self._parser.model.init(rng, *self._collate([0], (graph_width(self._train[0]),)))["params"]
 
     def stages(self) -> Sequence[Stage]:
         steps = self._settings.train.total_steps(self.steps_per_epoch)
@@ -77,8 +80,8 @@ class ParserTask:
     def export(self, params: Params, folder: Path) -> None:
         save_model(folder, self._settings, self._vocabularies, params)
 
-    def _collate(self, indices: list[int], width: int) -> tuple[Words, EdgeList]:
-        graphs = [self._train[index] for index in indices]
+    def _collate(self, indices: list[int], shape: Shape) -> tuple[Words, EdgeList]:
+        graphs, (width,) = [self._train[index] for index in indices], shape
         words = encode_words([graph.forms for graph in graphs], self._parser.vocabulary, width)
         return words, encode_edges(graphs, self._label_ids, width)
 

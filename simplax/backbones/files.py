@@ -61,6 +61,7 @@ class Backbone:
 
     def params(self) -> Params:
         """The weights under the names of `simplax.backbones.t5.T5`, in float32."""
+        names = list(_names(self.shape))
         theirs: dict[str, np.ndarray] = {}
         for path in self._weight_files():
             try:
@@ -69,7 +70,7 @@ class Backbone:
             except (OSError, safetensors.SafetensorError) as error:
                 raise InputError(f"{path} is damaged; delete it and try again") from error
         ours = {}
-        for name, source in _names(self.shape):
+        for name, source in names:
             if source not in theirs:
                 raise InputError(f"{self} has no weight named {source}")
             array = np.asarray(theirs.pop(source), np.float32)

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from input_pipeline.vocabulary import BOS, PAD
+from input_pipeline.vocabulary import BOS, EOS, PAD
 from simplax.backbones.settings import BackboneSettings, T5Shape
 from simplax.backbones.t5 import T5, Addition
-from simplax.layers.attention import Attention
+from simplax.layers.attention import MASKED, Attention
 from simplax.layers.cache import Cache
 from simplax.layers.copy_guide import Trail
 from simplax.layers.embedding import Source, control_features
@@ -62,6 +63,7 @@ class OnBackbone(Seq2Seq):
     backbone: BackboneSettings
     shape: T5Shape
     training: bool = False
+    shortlist: tuple[int, ...] = ()
 
     def setup(self) -> None:
         self.t5 = T5(self.shape, self.backbone.dropout * self.training, self.settings.remat and self.training)
@@ -91,7 +93,14 @@ class OnBackbone(Seq2Seq):
         decoded, attention, cache = self.t5.decoder.decode(
             embedded, positions, encoded.source, self.addition(encoded), cache
         )
-        return Prediction(self.t5.head.attend(decoded), attention["source"], None), cache
+        if not self.shortlist:
+            return Prediction(self.t5.head.attend(decoded), attention["source"], None), cache
+        logits, ids = self._score_shortlist(decoded, inputs.source.ids)
+        return Prediction(logits, attention["source"], None, ids), cache
+
+    def shortlisted(self, subwords: tuple[int, ...]) -> "OnBackbone":
+        # The reserved ids come first, so that each stands at its own place.
+        return self.clone(shortlist=tuple(dict.fromkeys([*range(EOS + 1), *subwords])))
 
     def empty_cache(self, encoded: Encoded, batch: int, beams: int, steps: int) -> Cache:
         shape = self.shape
@@ -99,6 +108,15 @@ class OnBackbone(Seq2Seq):
 
     def details(self, encoded: Encoded) -> dict[str, Float[Array, " batch"]]:
         return encoded.details
+
+    def _score_shortlist(self, decoded: States, source: Array) -> tuple[Array, Array]:
+        """The output layer is two fifths of a step's work, and nearly all its rows are never chosen."""
+        common = np.array(self.shortlist)
+        is_first = jnp.argmax(source[..., None] == source[:, None], axis=-1) == jnp.arange(source.shape[1])
+        is_new = is_first & ~jnp.asarray(np.isin(np.arange(self.shape.vocabulary), common))[source]
+        own = jnp.where(is_new[:, None], jnp.einsum("btm,bsm->bts", decoded, self.t5.head(source)), MASKED)
+        logits = jnp.concatenate([decoded @ self.t5.head(common).T, own], axis=-1)
+        return logits, jnp.concatenate([jnp.tile(common, (len(source), 1)), source * is_new], axis=1)
 
     def _embed(self, stack: str, ids: Array, source: Source) -> States:
         vectors = self.t5.words(ids)

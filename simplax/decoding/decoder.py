@@ -14,12 +14,21 @@ from jaxtyping import Array
 from input_pipeline.batching import map_in_buckets, pad_rows
 from input_pipeline.codec import Piece
 from input_pipeline.controls import with_chosen_controls
+from input_pipeline.errors import InputError
 from input_pipeline.examples import Example
 from input_pipeline.settings import ControlSettings
-from input_pipeline.vocabulary import PAD
-from simplax.decoding.search import IMPOSSIBLE, Hypotheses, Search, Step, beam_search, greedy_search
+from input_pipeline.vocabulary import PAD, RESERVED
+from simplax.decoding.search import (
+    IMPOSSIBLE,
+    Hypotheses,
+    Search,
+    Step,
+    beam_search,
+    greedy_search,
+    take_rows,
+)
 from simplax.features import Features
-from simplax.layers.pointer import mixed_log_probs
+from simplax.layers.pointer import likely_words
 from simplax.mesh import beside, mesh_of, padded_rows, to_host
 from simplax.model_folder import Params
 from simplax.options import Options
@@ -40,11 +49,20 @@ class Decoded(NamedTuple):
     details: dict[str, float]
 
 
+class Method(NamedTuple):
+    """How to search. Each one compiles apart."""
+
+    beams: int
+    wanted: int  # How many of the best hypotheses will be looked at.
+    shortlist: int = 0
+    shrinks: bool = False  # Drops finished sentences from the batch. It changes no result.
+
+
 class Decoder:
     def __init__(self, model: Seq2Seq, features: Features, penalty: BeamPenalty | None = None) -> None:
         self._model, self._features, self._penalty = model, features, penalty
         self._settings = features.settings.decode
-        self.search = jax.jit(self._search_batch, static_argnames="beams")
+        self.search = jax.jit(self._search_batch, static_argnames="method")
 
     def decode(
         self,
@@ -54,25 +72,38 @@ class Decoder:
         controls: ControlSettings | None = None,
     ) -> list[Decoded]:
         """The hypotheses for each example, in order. Nothing of a validation example's target is seen."""
-        controls = controls or self._settings.controls
-        examples = [with_chosen_controls(dataclasses.replace(e, target=()), controls) for e in examples]
+        settings = self._settings
+        examples = [
+            with_chosen_controls(dataclasses.replace(e, target=()), controls or settings.controls)
+            for e in examples
+        ]
         lengths = [self._features.source_length(example) for example in examples]
-        run = functools.partial(self._decode_batch, params, options.beam or self._settings.beam)
+        run = functools.partial(self._decode_batch, params, self._method(options, params))
         return map_in_buckets(
-            run, examples, lengths, self._settings.buckets, options.batch_size or self._settings.batch_size
+            run, examples, lengths, settings.buckets, options.batch_size or settings.batch_size
         )
 
+    def _method(self, options: Options, params: Params) -> Method:
+        settings, beams = self._settings, options.beam or self._settings.beam
+        if options.shortlist and not settings.shortlist:
+            raise InputError("this model has no shortlist; config.decode.shortlist gives a backbone one")
+        guards = (settings.guard if options.guard is None else options.guard) and not options.tokenized
+        # An accelerator takes as long over a small batch, and rows on a mesh cannot move cheaply.
+        shrinks = jax.default_backend() == "cpu" and not mesh_of(params)
+        shortlist = 0 if options.shortlist is False else settings.shortlist
+        return Method(beams, beams if guards or options.keep else 1, shortlist, shrinks)
+
     def _decode_batch(
-        self, params: Params, beams: int, examples: list[Example], width: int, rows: int
+        self, params: Params, method: Method, examples: list[Example], width: int, rows: int
     ) -> list[Decoded]:
         inputs = pad_rows(self._features.inputs(examples, width), padded_rows(rows, mesh_of(params)))
-        found, limits, details = to_host(self.search(params, beside(params, inputs), beams=beams))
-        codec, results = self._features.codec, []
+        found, limits, details = to_host(self.search(params, beside(params, inputs), method))
+        results = []
         for row, example in enumerate(examples):
             candidates = []
             for tokens, places, length, score in zip(*(array[row].tolist() for array in found), strict=True):
                 if score > IMPOSSIBLE / 2:
-                    pieces = codec.decode(tokens[:length], places[:length], example)
+                    pieces = self._features.codec.decode(tokens[:length], places[:length], example)
                     log_prob = score * ((6 + length) / 6) ** self._settings.length_penalty
                     candidates.append(
                         Candidate(
@@ -86,45 +117,59 @@ class Decoder:
         return results
 
     def _search_batch(
-        self, params: Params, inputs: Any, beams: int
+        self, params: Params, inputs: Any, method: Method
     ) -> tuple[Hypotheses, Array, dict[str, Array]]:
-        apply = functools.partial(self._model.apply, {"params": params})
-        copy_ids = inputs.source.copy_ids
-        is_word = copy_ids != PAD
+        shortlist = self._features.shortlist(method.shortlist) if method.shortlist else ()
+        model = self._model.shortlisted(shortlist) if shortlist else self._model
+        apply = functools.partial(model.apply, {"params": params})
         # A limit follows its sentence and not the padding. Rows of padding end at once.
-        limits = jnp.minimum(_output_limit(is_word.sum(axis=1)), self._settings.max_tokens) * is_word.any(
-            axis=1
+        words = (inputs.source.copy_ids != PAD).sum(axis=1)
+        limits = jnp.minimum(_output_limit(words), self._settings.max_tokens) * (words > 0)
+        steps = min(_output_limit(inputs.source.ids.shape[1]), self._settings.max_tokens) + 1
+        encoded, state = apply(inputs, method.beams, steps, method="start")
+        search = self._search_over(apply, method, steps, (inputs, encoded))
+        if method.beams == 1:
+            found = greedy_search(search, state, limits)
+        else:
+            found = beam_search(search, state, limits, method.beams)
+        return (
+            jax.tree.map(lambda array: array[:, : method.wanted], found),
+            limits,
+            apply(encoded, method="details"),
         )
-        steps = min(_output_limit(copy_ids.shape[1]), self._settings.max_tokens) + 1
-        encoded, state = apply(inputs, beams, steps, method="start")
+
+    def _search_over(
+        self, apply: Callable[..., Any], method: Method, steps: int, batch: tuple[Any, Any]
+    ) -> Search:
+        """`batch` is the inputs and what the encoder made of them."""
+        copy_ids, penalty = batch[0].source.copy_ids, self._penalty
+        is_word = copy_ids != PAD
 
         def step(state: DecoderState, tokens: Array, position: Array) -> Step:
-            prediction, state = apply(inputs, encoded, state, tokens, position, method="step")
-            log_probs = jnp.where(self._writable(copy_ids), mixed_log_probs(prediction, copy_ids), IMPOSSIBLE)
+            prediction, state = apply(*batch, state, tokens, position, method="step")
+            ids, log_probs = likely_words(prediction, copy_ids, 2 * method.beams + RESERVED)
+            unwritable = jnp.isin(ids, np.array(self._features.codec.unwritable))
             focus = jnp.argmax(jnp.where(is_word[:, None], prediction.attention, -1), axis=-1)
-            return Step(log_probs, focus - jnp.argmax(is_word, axis=1)[:, None], state)
+            return Step(
+                jnp.where(unwritable, IMPOSSIBLE, log_probs),
+                focus - jnp.argmax(is_word, axis=1)[:, None],
+                state,
+                ids,
+            )
 
-        penalty = self._penalty
-        search = Search(
+        def for_rows(rows: Array) -> Search:
+            return self._search_over(apply, method, steps, take_rows(batch, rows))
+
+        return Search(
             step,
             DecoderState.reordered,
             steps,
             self._settings.min_tokens,
             self._settings.length_penalty,
             penalty=(lambda state: penalty(state.attended)) if penalty else None,
+            wanted=method.wanted,
+            for_rows=for_rows if method.shrinks else None,
         )
-        found = (
-            greedy_search(search, state, limits) if beams == 1 else beam_search(search, state, limits, beams)
-        )
-        return found, limits, apply(encoded, method="details")
-
-    def _writable(self, copy_ids: Array) -> Array:
-        """The output ids that stand for something."""
-        codec = self._features.codec
-        generated = np.ones(codec.generated_size, bool)
-        generated[list(codec.unwritable)] = False
-        copied = (copy_ids[:, :, None] == codec.generated_size + jnp.arange(copy_ids.shape[1])).any(axis=1)
-        return jnp.concatenate([jnp.tile(generated, (len(copied), 1)), copied], axis=1)[:, None]
 
 
 def _output_limit(source_length: Any) -> Any:

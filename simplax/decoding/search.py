@@ -1,6 +1,7 @@
 """Greedy and beam search, as pure functions of a model's step."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,12 +13,16 @@ from input_pipeline.vocabulary import BOS, EOS
 from simplax.layers.cache import take_beams
 
 IMPOSSIBLE = -1e9
+_FEWEST_ROWS = 8  # A smaller batch is hardly faster, and each size is one more loop to compile.
 
 
 class Step(NamedTuple):
-    log_probs: Float[Array, "batch beams vocabulary"]
+    log_probs: Float[Array, "batch beams candidates"]
     attended: Int[Array, "batch beams"]  # The source position that the model looked at most.
     state: Any
+    ids: Int[Array, "batch beams candidates"] | None = (
+        None  # Of the candidates; None if they are all, in order.
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,14 +36,19 @@ class Search:
     length_penalty: float = 0.0
     # Taken off each beam's score when pruning. It plays no part in ranking finished hypotheses.
     penalty: Callable[[Any], Float[Array, "batch beams"]] | None = None
+    wanted: int | None = None  # How many of the best hypotheses must be settled; None is the whole beam.
+    # The same search for some rows of the batch. With it, sentences that are done stop costing anything.
+    for_rows: Callable[[Int[Array, " rows"]], "Search"] | None = None
 
     def advance(self, state: Any, tokens: Array, position: Array, limits: Int[Array, " batch"]) -> Step:
         """One step, with the end forbidden before `min_tokens` and forced at each sentence's limit."""
         step = self.step(state, tokens, position)
-        is_end = jnp.arange(step.log_probs.shape[-1]) == EOS
+        every = jnp.broadcast_to(jnp.arange(step.log_probs.shape[-1]), step.log_probs.shape)
+        ids = every if step.ids is None else step.ids
+        is_end = ids == EOS
         at_limit = (position >= limits)[:, None, None]
         forbidden = jnp.where(at_limit, ~is_end, is_end & (position < self.min_tokens))
-        return step._replace(log_probs=jnp.where(forbidden, IMPOSSIBLE, step.log_probs))
+        return step._replace(log_probs=jnp.where(forbidden, IMPOSSIBLE, step.log_probs), ids=ids)
 
     def normalised(self, log_probs: Array, length: Array) -> Array:
         return jnp.where(
@@ -79,6 +89,7 @@ class _Beams(NamedTuple):
     alive: Hypotheses
     finished: Hypotheses
     done: Bool[Array, " batch"]
+    limits: Int[Array, " batch"]
     state: Any
 
 
@@ -88,7 +99,8 @@ def greedy_search(search: Search, state: Any, limits: Int[Array, " batch"]) -> H
     def extend(loop: tuple[Array, Hypotheses, Array, Any]) -> tuple[Array, Hypotheses, Array, Any]:
         position, paths, ended, state = loop
         step = search.advance(state, paths.last_tokens(position), position, limits)
-        tokens = jnp.where(ended, EOS, jnp.argmax(step.log_probs, axis=-1))
+        best = jnp.take_along_axis(step.ids, jnp.argmax(step.log_probs, axis=-1, keepdims=True), axis=-1)
+        tokens = jnp.where(ended, EOS, best[..., 0])
         scores = paths.scores + jnp.where(ended, 0, step.log_probs.max(axis=-1))
         return position + 1, paths.append(position, tokens, step.attended, scores), tokens == EOS, step.state
 
@@ -101,45 +113,60 @@ def greedy_search(search: Search, state: Any, limits: Int[Array, " batch"]) -> H
 
 def beam_search(search: Search, state: Any, limits: Int[Array, " batch"], beams: int) -> Hypotheses:
     """The `beams` best finished hypotheses of each sentence."""
-
-    def extend(loop: _Beams) -> _Beams:
-        step = search.advance(loop.state, loop.alive.last_tokens(loop.position), loop.position, limits)
-        # Twice the beam, so that enough candidates go on however many of them end here.
-        candidates, parents = _best_extensions(search, loop, step, 2 * beams)
-        ends = candidates.tokens[:, :, loop.position] == EOS
-        # A sentence that is done stays as it is, so its result does not depend on its batch.
-        finishes = ends & (jnp.arange(2 * beams) < beams) & ~loop.done[:, None]
-        scores = jnp.where(finishes, search.normalised(candidates.scores, loop.position + 1), IMPOSSIBLE)
-        pool = jax.tree.map(
-            lambda *both: jnp.concatenate(both, 1), loop.finished, candidates._replace(scores=scores)
-        )
-        finished = pool.take(jax.lax.top_k(pool.scores, beams)[1])
-
-        going_on = jnp.argsort(ends, axis=1, stable=True)[:, :beams]
-        alive = candidates.take(going_on)
-        best_alive = search.normalised(alive.scores.max(axis=1), loop.position + 1)
-        done = loop.done | (best_alive <= finished.scores[:, -1]) | (loop.position >= limits)
-        return _Beams(
-            loop.position + 1,
-            alive,
-            finished,
-            done,
-            search.reorder(step.state, take_beams(parents, going_on)),
-        )
-
     empty = Hypotheses.empty(len(limits), beams, search.max_steps)
     root = empty._replace(scores=empty.scores.at[:, 0].set(0))
-    start = _Beams(jnp.int32(0), root, empty, jnp.zeros(len(limits), bool), state)
-    return jax.lax.while_loop(lambda loop: ~loop.done.all(), extend, start).finished
+    return _finish(search, _Beams(jnp.int32(0), root, empty, jnp.zeros(len(limits), bool), limits, state))
+
+
+def _finish(search: Search, loop: _Beams) -> Hypotheses:
+    """Runs until half of the sentences are done, and then goes on with the rest as a smaller batch."""
+    half = len(loop.done) // 2
+    left = half if search.for_rows and half >= _FEWEST_ROWS else 0
+    loop = jax.lax.while_loop(
+        lambda loop: (~loop.done).sum() > left, functools.partial(_extend, search), loop
+    )
+    if not (left and search.for_rows):
+        return loop.finished
+    rows = jnp.argsort(loop.done)[:left]
+    rest = _finish(search.for_rows(rows), take_rows(loop, rows))
+    return jax.tree.map(lambda whole, part: whole.at[rows].set(part), loop.finished, rest)
+
+
+def take_rows(tree: Any, rows: Int[Array, " rows"]) -> Any:
+    return jax.tree.map(lambda array: array[rows] if array.ndim else array, tree)
+
+
+def _extend(search: Search, loop: _Beams) -> _Beams:
+    beams, position = loop.alive.scores.shape[1], loop.position
+    step = search.advance(loop.state, loop.alive.last_tokens(position), position, loop.limits)
+    # Twice the beam, so that enough candidates go on however many of them end here.
+    candidates, parents = _best_extensions(search, loop, step, 2 * beams)
+    ends = candidates.tokens[:, :, position] == EOS
+    # A sentence that is done stays as it is, so its result does not depend on its batch.
+    finishes = ends & (jnp.arange(2 * beams) < beams) & ~loop.done[:, None]
+    scores = jnp.where(finishes, search.normalised(candidates.scores, position + 1), IMPOSSIBLE)
+    pool = jax.tree.map(
+        lambda *both: jnp.concatenate(both, 1), loop.finished, candidates._replace(scores=scores)
+    )
+    finished = pool.take(jax.lax.top_k(pool.scores, beams)[1])
+
+    going_on = jnp.argsort(ends, axis=1, stable=True)[:, :beams]
+    alive = candidates.take(going_on)
+    best_alive = search.normalised(alive.scores.max(axis=1), position + 1)
+    settled = best_alive <= finished.scores[:, (search.wanted or beams) - 1]
+    state = search.reorder(step.state, take_beams(parents, going_on))
+    return _Beams(
+        position + 1, alive, finished, loop.done | settled | (position >= loop.limits), loop.limits, state
+    )
 
 
 def _best_extensions(search: Search, loop: _Beams, step: Step, count: int) -> tuple[Hypotheses, Array]:
     """The `count` best one-token extensions of the live beams, best first, and the beam each comes from."""
     totals = loop.alive.scores[..., None] + step.log_probs
     ranking = totals if search.penalty is None else totals - search.penalty(step.state)[..., None]
-    batch, _, vocabulary = totals.shape
+    batch, _, candidates = totals.shape
     _, chosen = jax.lax.top_k(ranking.reshape(batch, -1), count)
-    parents, tokens = jnp.divmod(chosen, vocabulary)
+    parents, tokens = chosen // candidates, take_beams(step.ids.reshape(batch, -1), chosen)
     scores = take_beams(totals.reshape(batch, -1), chosen)
     extended = loop.alive.take(parents).append(
         loop.position, tokens, take_beams(step.attended, parents), scores

@@ -12,6 +12,7 @@ import numpy as np
 
 from input_pipeline.errors import InputError
 from simplax.backbones.lora import merged
+from simplax.decoding.decoder import Method
 from simplax.family import SimplifierFamily
 from simplax.mesh import by_rows, make_mesh, padded_rows
 from simplax.model_folder import Vocabularies
@@ -80,11 +81,13 @@ def trace_steps(
     state, frozen = trainer.abstract_state, abstract(learner.frozen, mesh)
     params = abstract(jax.eval_shape(merged, state.params, frozen), mesh)
     widest = width or train.buckets[-1]
-    pairs = batch(padded_rows(train.rows(widest), mesh, train.accumulate), widest)
+    pairs = batch(padded_rows(train.rows((widest,)), mesh, train.accumulate), widest)
     sources = batch(padded_rows(decode.batch_size, mesh), width or decode.buckets[-1]).inputs
     return {
         "train": trainer.step_for(every_parameter).trace(state, frozen, pairs, np.int32(0)),
-        "decode": family.decoder(learner.features).search.trace(params, sources, beams=decode.beam),
+        "decode": family.decoder(learner.features).search.trace(
+            params, sources, Method(decode.beam, decode.beam, decode.shortlist)
+        ),
     }
 
 

@@ -39,10 +39,14 @@ class SimplifierLearner:
             elif not start:
                 self.pretrained = {BACKBONE: backbone.params()}
 
-    def collate(self, examples: Sequence[Example], width: int) -> Batch:
+    def collate(self, examples: Sequence[Example], width: int, *others: int) -> Batch:
+        """`others` are the widths of the target and the context, where those have their own."""
         if not self.settings.data.measure_controls:
             examples = [with_chosen_controls(example, self.settings.decode.controls) for example in examples]
-        return Batch(self.features.inputs(examples, width), self.features.targets(examples, width))
+        return Batch(
+            self.features.inputs(examples, width, *others[1:]),
+            self.features.targets(examples, (*others, width)[0]),
+        )
 
     def init(self, rng: PRNGKeyArray) -> Params:
         params = self.model.init(rng, *self.collate([SAMPLE], 8))["params"]

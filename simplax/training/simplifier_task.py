@@ -15,6 +15,7 @@ from input_pipeline.batching import BatchPlan, OwnRows, map_in_buckets, pad_rows
 from input_pipeline.datasets.catalog import prepare
 from input_pipeline.errors import InputError
 from input_pipeline.examples import Example
+from input_pipeline.shapes import Shape, bucket_for, fitted_shapes
 from input_pipeline.tokens import Sentence, Token, locate
 from input_pipeline.vocabulary import PAD
 from simplax.choice import Chooser
@@ -24,10 +25,13 @@ from simplax.mesh import beside, mesh_of, padded_rows, to_host
 from simplax.metrics.conventions import CONVENTIONS
 from simplax.model_folder import OWN_BACKBONE, Params, SavedModel, save_model
 from simplax.options import Options
+from simplax.settings import TrainSettings
 from simplax.training.learner import Batch, SimplifierLearner
 from simplax.training.new_words import add_words
 from simplax.training.survey import hold_out, is_usable, survey
 from simplax.training.task import Stage
+
+_BATCHES_A_SHAPE = 10  # In an epoch, at least. A rarer shape would cost more to compile than it saves.
 
 
 class SimplifierTask(SimplifierLearner):
@@ -60,22 +64,25 @@ class SimplifierTask(SimplifierLearner):
         steps = self.settings.train.total_steps(self.steps_per_epoch)
         return [Stage(steps, self.batches(self.plan(self.pairs)))]
 
-    def plan(self, indices: Iterable[int]) -> BatchPlan:
-        lengths, train = {index: self.pairs[index].length for index in indices}, self.settings.train
-        return BatchPlan(lengths, train.buckets, train.rows, self.settings.seed)
+    def plan(self, indices: Iterable[int], with_context: bool = True) -> BatchPlan:
+        train = self.settings.train
+        lengths = {index: self.pairs[index].lengths[: None if with_context else 2] for index in indices}
+        return plan_batches(lengths, train, self.settings.seed)
 
     def batches(
         self, plan: BatchPlan, edit: Callable[[Example], Example] = lambda example: example
     ) -> Callable[[range, OwnRows], Iterator[Batch]]:
-        def collate(indices: list[int], width: int) -> Batch:
-            return self.collate([edit(self._train[index]) for index in indices], width)
+        def collate(indices: list[int], shape: Shape) -> Batch:
+            return self.collate([edit(self._train[index]) for index in indices], *shape)
 
         return functools.partial(stream_batches, plan, remembering(collate))
 
     def evaluate(self, params: Params) -> dict[str, float]:
         """The cross-entropy of a token, with no smoothing or penalty; and SARI, with no guard."""
         convention = CONVENTIONS[self.settings.validation.convention]
-        decoded = self._decoder.decode(params, self._valid, Options(beam=self.settings.validation.beam))
+        decoded = self._decoder.decode(
+            params, self._valid, Options(beam=self.settings.validation.beam, guard=False)
+        )
         chooser = Chooser(self.features.codec, convention.tokenized)
         outputs = [
             chooser.choose(_sentence(example), found).output
@@ -101,7 +108,7 @@ class SimplifierTask(SimplifierLearner):
             return to_host(self._summed_losses(params, beside(params, batch)))[: len(examples)].tolist()
 
         lengths, decode = (
-            [self.features.pair_length(example) for example in self._valid],
+            [max(self.features.lengths(example)[:2]) for example in self._valid],
             self.settings.decode,
         )
         loss, tokens = np.sum(
@@ -114,6 +121,14 @@ class SimplifierTask(SimplifierLearner):
         real = batch.targets != PAD
         losses = cross_entropy(prediction, batch.inputs.source.copy_ids, batch.targets) * real
         return jnp.stack([losses.sum(axis=1), real.sum(axis=1)], axis=1)
+
+
+def plan_batches(lengths: dict[int, Shape], train: TrainSettings, seed: int) -> BatchPlan:
+    if train.shapes:
+        shapes = fitted_shapes(lengths, train.shapes, _BATCHES_A_SHAPE * train.batch_size)
+    else:
+        shapes = {index: (bucket_for(max(own[:2]), train.buckets),) for index, own in lengths.items()}
+    return BatchPlan(shapes, train.rows, seed)
 
 
 def _sentence(example: Example) -> Sentence:

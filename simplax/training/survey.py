@@ -10,6 +10,7 @@ from tqdm import tqdm
 from input_pipeline.errors import InputError, log
 from input_pipeline.examples import Example
 from input_pipeline.filters import reason_to_drop, stable_fraction
+from input_pipeline.shapes import Shape
 from simplax.features import Features
 from simplax.model_folder import Vocabularies
 from simplax.settings import SimplifierSettings
@@ -20,7 +21,7 @@ _NO_WORDS: Vocabularies = {"words": (), "capitalised": (), "edge_labels": ()}
 
 @dataclasses.dataclass(frozen=True)
 class PairInfo:
-    length: int
+    lengths: Shape
     has_before: bool
     has_after: bool
 
@@ -65,13 +66,13 @@ def survey(
         if reason := reason_to_drop(example, settings.data):
             dropped[reason] += 1
             continue
-        length = features.pair_length(example)
-        if 0 < settings.data.max_length < length:
+        lengths = features.lengths(example)
+        if 0 < settings.data.max_length < max(lengths[:2]):
             dropped["over data.max_length"] += 1
             continue
         counter.add(example)
         labels.update(features.labels(example))
-        pairs[index] = PairInfo(length, bool(example.before), bool(example.after))
+        pairs[index] = PairInfo(lengths, bool(example.before), bool(example.after))
     summary = "".join(f"; left out {count:,}: {reason}" for reason, count in dropped.items())
     if not pairs:
         raise InputError(f"no pairs are left to train on{summary}")

@@ -59,7 +59,7 @@ def test_a_words_edges_go_to_its_first_subword():
         "▁saw",
         "</s>",
     ]
-    assert CODEC.edges(example) == [Edge(4, "ARG1", 2), Edge(3, "subword", 2)]
+    assert CODEC.edges(example) == [Edge(4, "ARG1", 2), Edge(1, "subword", 0), Edge(3, "subword", 2)]
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,18 @@ def test_cached_decoding_equals_the_full_pass(tiny):
     )
 
 
+def test_a_shortlist_scores_its_subwords_and_the_sources_once_each(tiny):
+    inputs, targets = tiny.batch([dataclasses.replace(SENTENCE, source=SENTENCE.source * 2)], 24)
+    whole, short = (
+        jax.jit(model.apply)({"params": tiny.params}, inputs, targets)
+        for model in (tiny.model, tiny.model.shortlisted((4, 9, 30)))
+    )
+    live = short.logits[0, 0] > -1e8
+    ids = short.shortlist[0, live].astype(int)
+    assert sorted(ids) == sorted({0, 1, 2, 3, 4, 9, 30, *inputs.source.ids[0].tolist()})
+    np.testing.assert_allclose(short.logits[0][:, live], whole.logits[0][:, ids], atol=1e-4)
+
+
 @pytest.mark.parametrize(("family", "mode"), [("sdiss", "lora"), ("suc", "all")])
 def test_it_learns_moves_with_its_backbone_and_is_fine_tuned(simplax, backbone, tmp_path, family, mode):
     own = shutil.copytree(backbone, tmp_path / "t5")

@@ -7,21 +7,26 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from input_pipeline.vocabulary import BOS, EOS
+from input_pipeline.vocabulary import BOS, EOS, PAD
 from simplax.decoding.search import Search, Step, beam_search, greedy_search
 from simplax.layers.cache import take_beams
+from simplax.layers.pointer import Prediction, likely_words, mixed_log_probs
 
 A, B, SIZE, STEPS = 4, 5, 6, 5
 
 
-@jax.jit(static_argnames=("beams", "greedy", "length_penalty", "min_tokens"))
-def run(tables, limits, beams, greedy=False, length_penalty=0.0, min_tokens=0):
+@jax.jit(static_argnames=("beams", "greedy", "length_penalty", "min_tokens", "shrinks", "wanted"))
+def run(tables, limits, beams, greedy=False, length_penalty=0.0, min_tokens=0, shrinks=False, wanted=None):
     """The state is each beam's last token but one, so a wrong reordering gives wrong scores."""
 
-    def step(earlier, tokens, position):
-        return Step(tables[jnp.arange(len(tables))[:, None], earlier, tokens], tokens, tokens)
+    def search_over(tables):
+        def step(earlier, tokens, position):
+            return Step(tables[jnp.arange(len(tables))[:, None], earlier, tokens], tokens, tokens)
 
-    search = Search(step, take_beams, STEPS, min_tokens, length_penalty)
+        for_rows = (lambda rows: search_over(tables[rows])) if shrinks else None
+        return Search(step, take_beams, STEPS, min_tokens, length_penalty, wanted=wanted, for_rows=for_rows)
+
+    search = search_over(tables)
     state = jnp.full((len(tables), beams), BOS)
     return greedy_search(search, state, limits) if greedy else beam_search(search, state, limits, beams)
 
@@ -83,3 +88,35 @@ def test_a_sentence_does_not_depend_on_how_long_its_neighbours_run():
     together = run(tables, limits, 2, length_penalty=2.0)
     for row in range(30):
         assert paths(run(tables[row : row + 1], limits[:1], 2, length_penalty=2.0), 0) == paths(together, row)
+
+
+def test_shrinking_the_batch_changes_nothing():
+    tables, limits = random_tables(40), np.arange(40) % STEPS
+    jax.tree.map(np.testing.assert_array_equal, run(tables, limits, 3, shrinks=True), run(tables, limits, 3))
+
+
+def test_stopping_once_the_best_is_settled_gives_the_same_best():
+    tables, limits = random_tables(200), np.full(200, 4)
+    np.testing.assert_array_equal(
+        run(tables, limits, 3, wanted=1).scores[:, 0], run(tables, limits, 3).scores[:, 0]
+    )
+
+
+@pytest.mark.parametrize("copies", [True, False])
+def test_the_likely_words_hold_the_best_of_the_whole_mixture(copies):
+    rng = np.random.default_rng(0)
+    attention = jax.nn.softmax(rng.normal(0, 2, (30, 2, 6)))
+    prediction = Prediction(
+        jnp.array(rng.normal(0, 2, (30, 2, 40))), attention, rng.normal(size=(30, 2)) if copies else None
+    )
+    copy_ids = rng.integers(30, 46, (30, 6))
+    whole, (ids, log_probs) = (
+        np.array(mixed_log_probs(prediction, copy_ids)),
+        likely_words(prediction, copy_ids, 5),
+    )
+    for row, own_ids, own in zip(
+        *(np.reshape(array, (60, -1)) for array in (whole, ids, log_probs)), strict=True
+    ):
+        real = own_ids != PAD
+        assert len(set(own_ids[real])) == real.sum() and {EOS, *np.argsort(-row)[:5]} - {PAD} <= set(own_ids)
+        np.testing.assert_allclose(own[real], row[own_ids[real]], atol=1e-4)

@@ -1,0 +1,19 @@
+"""Keeps compiled programs between runs, so that a second run starts fast."""
+
+import contextlib
+import os
+
+import jax
+
+from input_pipeline.remote import cache_folder
+
+
+def keep_compiled_programs() -> None:
+    """Uses the user's own cache folder, since JAX runs whatever it finds there. JAX's own settings win."""
+    if jax.config.jax_compilation_cache_dir is None:
+        folder = cache_folder() / "compiled"
+        with contextlib.suppress(OSError):  # With nowhere to write, it only compiles each time.
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                jax.config.update("jax_compilation_cache_dir", str(folder))
+                jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
