@@ -47,6 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
         "validation": {"select_by": "loss"},
         "mesh": {},
     }
+    if saved.config["decode"].get("safe_edits"):
+        # The safe patterns would undo the very edits that the pairs teach.
+        config["decode"] = {**saved.config["decode"], "safe_edits": False, "controls": {}}
     family, settings = resolve(config, {**arguments.overrides, **column_overrides(arguments)})
     from simplax.reports.tables import format_table
     from simplax.training.hosts import is_leader, join_hosts

@@ -1,13 +1,14 @@
 """Picks one of a sentence's hypotheses and writes it out."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from input_pipeline.codec import Codec, Piece
 from input_pipeline.rendering import piece_words, render, render_tokenized
 from input_pipeline.tokens import Sentence
 from simplax.decoding.decoder import Candidate, Decoded
 from simplax.guard import find_fault, lost_term
+from simplax.safe_edits import with_safe_edits
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,14 +35,19 @@ class Chooser:
     tokenized: bool = False
     guard: bool = False
     keep: Sequence[Sequence[str]] = ()  # The words of each protected term.
-    min_confidence: float = 0.0
+    swaps: Container[str] | None = (
+        None  # If given, the guard keeps only safe edits, and these swaps of words.
+    )
 
     def choose(self, source: Sentence, decoded: Decoded) -> SentenceResult:
         """The best hypothesis with no fault, or else the source. The papers' form takes the best as it is."""
         faults: list[str] = []
         for candidate in decoded.candidates:
-            if self.tokenized or not (fault := self.fault(source, candidate)):
-                output = self.write(source, candidate.pieces)
+            edited = self._made_safe(source, candidate)
+            if self.tokenized or not (
+                fault := self.fault(source, edited) if edited else "makes no safe edit"
+            ):
+                output = self.write(source, (edited or candidate).pieces)
                 return SentenceResult(source.text, output, None, tuple(faults), decoded.details)
             faults.append(fault)
         kept = self.unchanged(source, f"the best rewrite {faults[0]}" if faults else "no rewrite was found")
@@ -60,10 +66,14 @@ class Chooser:
             return "has no words"
         if term := lost_term(source.words, words, self.keep):
             return f"loses “{term}”"
-        if not self.guard:
-            return None
-        fault = find_fault(source.words, words, self.codec.usual_spelling)
-        return fault or ("is a guess" if candidate.confidence < self.min_confidence else None)
+        return find_fault(source.words, words, self.codec.usual_spelling) if self.guard else None
+
+    def _made_safe(self, source: Sentence, candidate: Candidate) -> Candidate | None:
+        """None if nothing of the rewrite is left."""
+        if self.swaps is None or not self.guard or self.tokenized:
+            return candidate
+        pieces = with_safe_edits(source.words, piece_words(source, candidate.pieces), self.swaps)
+        return None if pieces == list(range(len(source.tokens))) else candidate._replace(pieces=pieces)
 
     def write(self, source: Sentence, pieces: Sequence[Piece]) -> str:
         if self.tokenized:

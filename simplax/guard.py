@@ -55,6 +55,11 @@ def lost_term(source: Sequence[str], output: Sequence[str], terms: Sequence[Sequ
     return None
 
 
+def can_be_cut(words: Sequence[str]) -> bool:
+    """Whether the guard lets these words go: they hold no negation and no half of a pair of marks."""
+    return not _negations(words) and not _unpaired(words)
+
+
 def _negations(words: Sequence[str]) -> int:
     return sum(word in english.NEGATIONS for word in words)
 

@@ -9,6 +9,7 @@ from input_pipeline.settings import ControlSettings
 # How far each level departs from copying, beside the model's own setting.
 LEVELS = {"light": 0.5, "medium": 1.0, "strong": 1.6}
 RANGES = {"length": (0.3, 1.5), "reword": (0.0, 0.6), "difficulty": (0.4, 1.3)}
+_LOWEST = 0.3  # Models tell no lower values apart.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Options:
 
 def scaled(controls: ControlSettings, strength: float) -> ControlSettings:
     def stretch(value: float) -> float:
-        return value if strength == 1 else max(1 - strength * (1 - value), 0.0)
+        return value if strength == 1 else max(1 - strength * (1 - value), _LOWEST)
 
     return dataclasses.replace(
         controls,

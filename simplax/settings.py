@@ -83,7 +83,7 @@ class DecodeSettings:
     buckets: tuple[Positive, ...] = (24, 48, 104)  # Padded source lengths; each compiles once.
     shortlist: Natural = 0  # A backbone scores only this many common subwords and the source's; 0 is all.
     guard: bool = False  # Takes the best hypothesis that passes `simplax.guard`, or else the source.
-    min_confidence: Share = 0.0  # The guard rejects a rewrite whose mean token is less probable than this.
+    safe_edits: bool = False  # The guard also undoes every edit that `simplax.safe_edits` does not allow.
     controls: ControlSettings = dataclasses.field(default_factory=ControlSettings)
 
     def __post_init__(self) -> None:

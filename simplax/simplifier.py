@@ -151,7 +151,8 @@ class Simplifier:
         decode = self.settings.decode
         guard = decode.guard if options.guard is None else options.guard
         terms = [tokenize(term).words for term in options.keep if term.strip()]
-        return Chooser(self._features.codec, options.tokenized, guard, terms, decode.min_confidence)
+        swaps = set(self._features.vocabularies.get("swaps", ())) if decode.safe_edits else None
+        return Chooser(self._features.codec, options.tokenized, guard, terms, swaps)
 
     def _reason_to_skip(
         self, line: int, sentence: Sentence, example: Example, controls: ControlSettings

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -40,7 +39,6 @@ BeamPenalty = Callable[[Array], Array]  # From the attention summed so far to ea
 class Candidate(NamedTuple):
     pieces: list[Piece]
     score: float
-    confidence: float  # The geometric mean of its tokens' probabilities.
     complete: bool  # False if the length limit cut it off.
 
 
@@ -104,12 +102,7 @@ class Decoder:
             for tokens, places, length, score in zip(*(array[row].tolist() for array in found), strict=True):
                 if score > IMPOSSIBLE / 2:
                     pieces = self._features.codec.decode(tokens[:length], places[:length], example)
-                    log_prob = score * ((6 + length) / 6) ** self._settings.length_penalty
-                    candidates.append(
-                        Candidate(
-                            pieces, score, math.exp(log_prob / (length + 1)), bool(length < limits[row])
-                        )
-                    )
+                    candidates.append(Candidate(pieces, score, bool(length < limits[row])))
             known = {
                 name: float(values[row]) for name, values in details.items() if not np.isnan(values[row])
             }

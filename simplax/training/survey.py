@@ -55,7 +55,7 @@ def survey(
 ) -> Survey:
     features = kind(settings, _NO_WORDS)  # Lengths and keys need no vocabulary.
     pairs, labels = {}, set[str]()
-    counter = counter_for(features.codec)
+    counter = counter_for(features.codec, settings)
     dropped: collections.Counter[str] = collections.Counter()
     for index, example in enumerate(tqdm(examples, "reading", unit="pair", disable=None, leave=False)):
         if index in held_out:
