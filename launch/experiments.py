@@ -88,6 +88,11 @@ def resolve(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, str]
     if is_remote(getattr(getattr(settings, "data", None), "cache", "")):
         raise InputError("config.data.cache must be a local folder")
     settings = _starting_from_model(family, settings) if settings.train.init_from else settings
+    if lender := getattr(getattr(settings, "backbone", None), "updates_from", "") * (
+        not settings.train.init_from
+    ):
+        backbone = dataclasses.replace(settings.backbone, updates_from=str(find_saved_model(lender).folder))
+        settings = dataclasses.replace(settings, backbone=backbone)
     return family, map_locations(local_copy, settings)
 
 

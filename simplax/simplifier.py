@@ -57,14 +57,14 @@ class Simplifier:
             raise InputError(f"{saved.folder} holds a {saved.family} model, not {family.name}")
         self.saved = saved
         self.settings: Any = to_settings(family.settings, saved.config)
-        self._features = family.features(self.settings, saved.vocabularies())
+        self.features = family.features(self.settings, saved.vocabularies())
         self._annotators = family.features.annotators(self.settings, saved.folder)
-        self._decoder = family.decoder(self._features)
-        params, backbone = saved.params(), self._features.backbone
+        self._decoder = family.decoder(self.features)
+        params, backbone = saved.params(), self.features.backbone
         frozen = {BACKBONE: backbone.params()} if backbone and BACKBONE not in params else {}
         devices = jax.local_devices()  # Each takes its share of a batch.
         everywhere = replicated(make_mesh(MeshSettings(), devices)) if len(devices) > 1 else None
-        self._params = jax.device_put(merged(params, frozen), everywhere)
+        self.params = jax.device_put(merged(params, frozen), everywhere)
 
     @overload
     def simplify(self, text: Item, **options: Any) -> str: ...  # type: ignore[overload-overlap]
@@ -117,7 +117,7 @@ class Simplifier:
                 yield Result(source, output.strip() if options.tokenized else output, results)
 
     def _rewrite_window(self, passages: Sequence[Passage], options: Options) -> list[SentenceResult]:
-        if not self._features.reads_graphs and any(passage.graphs for passage in passages):
+        if not self.features.reads_graphs and any(passage.graphs for passage in passages):
             raise InputError("this model reads no graphs, so leave them out")
         decode, chooser = self.settings.decode, self._chooser(options)
         controls = options.controls(decode.controls)
@@ -135,7 +135,7 @@ class Simplifier:
 
         def attempt(indices: list[int], controls: ControlSettings) -> dict[int, SentenceResult]:
             try:
-                found = self._decoder.decode(self._params, [annotated[i] for i in indices], options, controls)
+                found = self._decoder.decode(self.params, [annotated[i] for i in indices], options, controls)
             except (flax.errors.ScopeParamNotFoundError, flax.errors.ScopeParamShapeError) as error:
                 raise InputError(f"the weights in {self.saved.folder} do not fit its config") from error
             return {i: chooser.choose(placed[i][1], one) for i, one in zip(indices, found, strict=True)}
@@ -151,14 +151,14 @@ class Simplifier:
         decode = self.settings.decode
         guard = decode.guard if options.guard is None else options.guard
         terms = [tokenize(term).words for term in options.keep if term.strip()]
-        swaps = set(self._features.vocabularies.get("swaps", ())) if decode.safe_edits else None
-        return Chooser(self._features.codec, options.tokenized, guard, terms, swaps)
+        swaps = set(self.features.vocabularies.get("swaps", ())) if decode.safe_edits else None
+        return Chooser(self.features.codec, options.tokenized, guard, terms, swaps)
 
     def _reason_to_skip(
         self, line: int, sentence: Sentence, example: Example, controls: ControlSettings
     ) -> str | None:
         length, limit = len(sentence.tokens), self.settings.text.max_tokens
-        if length > limit or self._features.codec.source_length(example) > 3 * limit:
+        if length > limit or self.features.codec.source_length(example) > 3 * limit:
             log.warning(
                 "line %d: a sentence of %d tokens is left as it is; the model takes %d", line, length, limit
             )

@@ -19,7 +19,7 @@ from simplax.layers.transformer import Memory, States
 from simplax.seq2seq import Seq2Seq
 
 # T5's embeddings and residuals are large. These bring what is added to their scale.
-_CONTROL_GAIN = 2.0
+CONTROL_GAIN = 2.0
 _ADDED_SHARE = 0.1
 
 
@@ -122,6 +122,4 @@ class OnBackbone(Seq2Seq):
         vectors = self.t5.words(ids)
         if source.controls is None:
             return vectors
-        return vectors + _CONTROL_GAIN * self.controls[stack](
-            control_features(source.controls, vectors.dtype)
-        )
+        return vectors + CONTROL_GAIN * self.controls[stack](control_features(source.controls, vectors.dtype))

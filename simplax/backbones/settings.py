@@ -14,6 +14,9 @@ class BackboneSettings:
     folder: Location = ""  # The same files in a folder. The trained model keeps a copy.
     train: Literal["lora", "all"] = "lora"
     lora_rank: Positive = 24
+    updates_from: Location = (
+        ""  # A model of either family whose LoRA updates and controls this one starts from.
+    )
     dropout: Share = 0.1
     added_heads: Positive = 2  # Of the attention that each layer gains, to the graph or the context.
     added_head_size: Positive = 32

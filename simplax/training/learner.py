@@ -8,11 +8,12 @@ import numpy as np
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from input_pipeline.controls import with_chosen_controls
+from input_pipeline.errors import InputError
 from input_pipeline.examples import Example
 from input_pipeline.vocabulary import PAD
-from simplax.backbones.lora import BACKBONE, with_new_lora
+from simplax.backbones.lora import BACKBONE, LORA, with_new_lora
 from simplax.family import SimplifierFamily
-from simplax.model_folder import Params, Vocabularies
+from simplax.model_folder import Params, SavedModel, Vocabularies
 from simplax.training.task import Loss
 
 # Flax creates only the parameters that an input reaches, so this has every part.
@@ -38,6 +39,18 @@ class SimplifierLearner:
                 self.frozen = {BACKBONE: backbone.params()}
             elif not start:
                 self.pretrained = {BACKBONE: backbone.params()}
+
+    def borrow_updates(self, saved: SavedModel) -> None:
+        """Starts from what another model on this backbone has learned, apart from its own additions."""
+        ours, theirs = self.settings.backbone, saved.config.get("backbone", {})
+        if (
+            any(theirs.get(key) != getattr(ours, key) for key in ("name", "train", "lora_rank"))
+            or not self.frozen
+        ):
+            raise InputError(f"{saved.folder} has no LoRA updates of rank {ours.lora_rank} to this backbone")
+        self.pretrained = {
+            key: value for key, value in saved.params().items() if key.startswith((LORA, "controls_"))
+        }
 
     def collate(self, examples: Sequence[Example], width: int, *others: int) -> Batch:
         """`others` are the widths of the target and the context, where those have their own."""

@@ -56,6 +56,8 @@ class SimplifierTask(SimplifierLearner):
             super().__init__(family, settings, *add_words(self._start, codec, found))
         else:
             super().__init__(family, settings, found.vocabularies)
+            if settings.backbone.updates_from:
+                self.borrow_updates(SavedModel.open(Path(settings.backbone.updates_from)))
         self._decoder = family.decoder(self.features)
         self._summed_losses = jax.jit(self._sum_losses)
         self.steps_per_epoch = self.plan(self.pairs).steps_per_epoch

@@ -1,0 +1,1 @@
+"""Measurements, each one command: `python -m benchmarks.NAME`. They find public data through $SIMPLAX_DATA."""

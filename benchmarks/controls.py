@@ -1,0 +1,60 @@
+"""Does each control move its own measure? One at a time, on validation sentences."""
+
+import argparse
+import collections
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from benchmarks.common import data, lines, print_table, variant
+from input_pipeline.controls import measure
+from input_pipeline.pairs import read_pairs
+from input_pipeline.tokens import tokenize
+
+SWEEPS: dict[str, tuple[str, list[Any]]] = {
+    "length": ("length", [0.4, 0.6, 0.8, 1.0, 1.2]),
+    "reword": ("kept", [0.0, 0.1, 0.2, 0.3, 0.4]),
+    "difficulty": ("rarity", [0.6, 0.8, 1.0, 1.2]),
+    "split": ("split", [False, True]),
+    "level": ("length", ["light", "medium", "strong"]),
+}
+
+
+def table(model: str, sentences: int) -> Iterator[list[str]]:
+    yield ["control", "measure", "asked → measured"]
+    pairs = read_pairs(data("corpus", "train.jsonl.gz"))
+    counts = collections.Counter(
+        word for pair in pairs for word in f"{pair.source} {pair.references[0]}".lower().split()
+    )
+    ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common(), start=1)}
+    sources, simplifier = lines("asset-valid", "source")[-sentences:], variant(model, {})
+    for control, (field, values) in SWEEPS.items():
+        cells = []
+        for value in values:
+            outputs = simplifier.simplify(sources, **{control: value})
+            found = [
+                measure(tokenize(a).words, tokenize(b).words, ranks)
+                for a, b in zip(sources, outputs, strict=True)
+            ]
+            mean = np.mean([getattr(one, field) for one in found])
+            cells.append(f"{value} → {1 - mean if field == 'kept' else mean:.2f}")
+        names = {
+            "length": "length ratio",
+            "kept": "share replaced",
+            "rarity": "rarity ratio",
+            "split": "share split",
+        }
+        yield [control, names[field], ", ".join(cells)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="sdiss")
+    parser.add_argument("--sentences", type=int, default=32)
+    arguments = parser.parse_args()
+    print_table(table(arguments.model, arguments.sentences))
+
+
+if __name__ == "__main__":
+    main()

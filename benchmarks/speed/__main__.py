@@ -1,0 +1,48 @@
+"""Measures speed on whatever device JAX finds. Run it when nothing else is running."""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+
+import jax
+
+from benchmarks.common import print_table
+from benchmarks.speed.commands import scaling, start_up
+from benchmarks.speed.decoding import decoding
+from benchmarks.speed.paper_size import paper_decoding, paper_training
+
+PARTS = {part.__name__: part for part in (decoding, paper_decoding, paper_training, start_up, scaling)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--sentences", type=int, default=128, help="of ASSET's 359")
+    parser.add_argument("--model", default="sdiss", help="for the decoding part")
+    arguments = parser.parse_args()
+    if len(arguments.only) > 1:  # Each in a process of its own, so that its peak memory is its own.
+        for name in arguments.only:
+            subprocess.run(
+                [sys.executable, "-m", "benchmarks.speed", *sys.argv[1:], "--only", name], check=True
+            )
+        return
+    part = PARTS[arguments.only[0]]
+    print_table(part(arguments))
+    if part not in (start_up, scaling):  # Those run other processes, which need the device.
+        device = jax.devices()[0]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+            2**20 if sys.platform == "darwin" else 2**10
+        )
+        on_device = (device.memory_stats() or {}).get("peak_bytes_in_use", 0) / 2**20
+        print(
+            f"{device.device_kind}, {os.cpu_count()} cores, jax {jax.__version__}; peak {peak:,.0f} MB",
+            end="",
+        )
+        print(f", and {on_device:,.0f} MB on the device\n" if on_device else "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Whole runs of the command: how fast it starts, and how it grows with its input."""
+
+import argparse
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.common import lines
+from benchmarks.speed.timing import in_turns, spread
+
+SIMPLAX = [sys.executable, "-m", "simplax_launch"]
+
+
+def run(command: list[str]) -> tuple[float, float]:
+    """Its seconds, and its peak memory in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def start_up(arguments: argparse.Namespace) -> Iterator[list[str]]:
+    commands = {
+        "import jax, flax": [sys.executable, "-c", "import jax, flax.linen"],
+        "one sentence, sdiss-small": [
+            *SIMPLAX,
+            "simplify",
+            "--model",
+            "sdiss-small",
+            "--text",
+            lines("asset", "source")[0],
+        ],
+    }
+    timings = in_turns(
+        {name: functools.partial(run, command) for name, command in commands.items()}, arguments.rounds
+    )
+    yield ["a whole second run", "seconds", "× the import"]
+    for name, timing in timings.items():
+        yield [name, spread(timing.seconds), spread(timing.seconds / timings["import jax, flax"].seconds)]
+
+
+def scaling(arguments: argparse.Namespace) -> Iterator[list[str]]:
+    sentences = lines("asset-valid", "source")[:520]
+    article = "".join(
+        sentence + (" " if index % 5 else "\n\n") for index, sentence in enumerate(sentences, start=1)
+    )
+    yield ["suc-small --document", "seconds", "peak MB"]
+    with tempfile.TemporaryDirectory() as folder:
+        for times in (0, 1, 10):  # The first run fills the cache of compiled programs.
+            path = Path(folder) / "article.txt"
+            path.write_text(article * max(times, 1), encoding="utf-8")
+            seconds, memory = run([*SIMPLAX, "simplify", str(path), "--document", "--model", "suc-small"])
+            if times:
+                yield [f"{times * len(sentences):,} sentences", f"{seconds:.1f}", f"{memory:,.0f}"]

@@ -1,0 +1,157 @@
+"""The papers' models at full size, with random weights, against the device's matmul rate."""
+
+import argparse
+import collections
+import dataclasses
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from benchmarks.common import data, lines
+from benchmarks.speed.timing import in_turns, matmul, spread
+from input_pipeline.batching import BatchPlan, stream_batches
+from input_pipeline.examples import Example, annotate_all
+from input_pipeline.pairs import read_pairs
+from input_pipeline.tokens import tokenize
+from simplax.config import flatten
+from simplax.mesh import from_own_rows, make_mesh, own_rows
+from simplax.model_folder import Params
+from simplax.options import Options
+from simplax.training.ahead_of_time import made_up_vocabularies
+from simplax.training.learner import SimplifierLearner
+from simplax.training.optimizers import make_optimizer, make_schedule
+from simplax.training.simplifier_task import plan_batches
+from simplax.training.step import Trainer
+from simplax.training.task import every_parameter
+from simplax_launch.experiments import load_config, resolve
+
+FORCED_STEPS = 24
+HEADING = [
+    "work",
+    "a second",
+    "GFLOP/s",
+    "matmul GFLOP/s",
+    "% of matmul rate",
+    "compiling",
+    "padding",
+    "input wait",
+]
+
+
+def weights_passed(params: Params) -> tuple[int, int, int]:
+    """The weights that a token of the source, the target and the context is multiplied by."""
+    counts: collections.Counter[str] = collections.Counter()
+    for name, array in flatten(params):
+        is_memory = name.endswith(("key.kernel", "value.kernel")) and "attend_self" not in name
+        if not name.endswith("kernel"):
+            continue
+        if name.startswith("context_encoder"):
+            counts["context"] += array.size // 2  # A token passes through one side's encoder.
+        elif is_memory and "attend_context" in name:
+            counts["context"] += array.size
+        else:
+            counts[
+                "source" if is_memory or "encoder" in name or name.startswith("combine") else "target"
+            ] += array.size
+    return counts["source"], counts["target"], counts["context"]
+
+
+def _learner(config: str, words: int, overrides: dict[str, str]) -> tuple[Any, SimplifierLearner]:
+    family, settings = resolve(load_config(config), {"text.entities": "off", **overrides})
+    return family, SimplifierLearner(family, settings, made_up_vocabularies(words))  # type: ignore[arg-type]
+
+
+def _row(
+    name: str, work: Callable[[], object], items: float, flops: float, rounds: int, dtype: str = "float32"
+) -> list[str]:
+    product, product_flops = matmul(dtype)
+    ours, limit = in_turns({"ours": work, "matmul": product}, rounds).values()
+    rates = flops / ours.seconds / 1e9, product_flops / limit.seconds / 1e9
+    medians = [f"{np.median(rate):,.0f}" for rate in rates]
+    return [
+        name,
+        f"{items / np.median(ours.seconds):,.1f}",
+        *medians,
+        spread(100 * rates[0] / rates[1], ".0f"),
+        ours.compiling,
+    ]
+
+
+def paper_decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
+    forced = {"decode.min_tokens": str(FORCED_STEPS - 1), "decode.max_tokens": str(FORCED_STEPS - 1)}
+    family, learner = _learner("sdiss_wikilarge", 30_000, forced)
+    params, decoder = jax.jit(learner.init)(jax.random.key(0)), family.decoder(learner.features)
+    # A shorter source would meet its own length limit before the forced steps are done.
+    sentences = [words for text in lines("asset", "source") if len(words := tokenize(text).words) >= 7]
+    examples = list(
+        annotate_all(
+            map(Example, sentences[: arguments.sentences]), family.features.annotators(learner.settings, None)
+        )
+    )
+    source, target, _ = weights_passed(params)
+    flops = 2 * sum(source * (len(example.source) + 1) + target * 5 * FORCED_STEPS for example in examples)
+    yield HEADING[:-2]
+    yield _row(
+        "SDISS, beam 5, sentences",
+        lambda: decoder.decode(params, examples, Options()) and None,
+        len(examples),
+        flops,
+        arguments.rounds,
+    )
+
+
+def paper_training(arguments: argparse.Namespace) -> Iterator[list[str]]:
+    examples = [Example.from_pair(pair) for pair in read_pairs(data("corpus", "train.jsonl.gz"))]
+    examples = [example for example in examples if max(len(example.source), len(example.target)) <= 100]
+    yield HEADING
+    yield _training("sdiss_wikilarge", 30_000, examples, arguments.rounds)
+    yield _training(
+        "suc_wikipedia", 45_800, [one for one in examples if one.before and one.after], arguments.rounds
+    )
+
+
+def _training(config: str, words: int, examples: Sequence[Example], rounds: int) -> list[str]:
+    """Times the shape that holds the median pair. Padding is counted over the whole epoch."""
+    dtype = "float32" if jax.default_backend() == "cpu" else "bfloat16"
+    family, learner = _learner(config, words, {"train.compute_dtype": dtype})
+    settings, mesh = learner.settings, make_mesh(learner.settings.mesh)
+    lengths = {index: learner.features.lengths(example) for index, example in enumerate(examples)}
+    plan = plan_batches(lengths, settings.train, seed=0)
+    epoch = sorted((plan[step] for step in range(plan.steps_per_epoch)), key=lambda batch: sum(batch[0]))
+    padding = 1 - sum(map(sum, lengths.values())) / sum(sum(shape) * plan.rows(shape) for shape, _ in epoch)
+
+    shape = epoch[len(epoch) // 2][0]
+    members = [index for own, indices in epoch if own == shape for index in indices][: 4 * plan.rows(shape)]
+    parsed = annotate_all((examples[index] for index in members), family.features.annotators(settings, None))
+    chosen = [dataclasses.replace(one, edges=(one.edges or ())[: shape[0]]) for one in parsed]
+    batches = stream_batches(
+        BatchPlan(dict.fromkeys(range(len(chosen)), shape), plan.rows, seed=0),
+        lambda indices, shape: learner.collate([chosen[index] for index in indices], *shape),
+        range(10**6),
+        lambda rows: own_rows(rows, mesh),
+    )
+    trainer = Trainer(
+        learner, make_optimizer(settings.optimizer, make_schedule(settings.optimizer, 10**6)), mesh, settings
+    )
+    state, waits, steps = trainer.initial_state(), [], 1 if jax.default_backend() == "cpu" else 20
+
+    def work() -> object:
+        nonlocal state
+        start, waited = time.perf_counter(), 0.0
+        for number in range(int(state.step), int(state.step) + steps):
+            asked = time.perf_counter()
+            batch = from_own_rows(next(batches), mesh)
+            waited += time.perf_counter() - asked
+            state, _ = trainer.step_for(every_parameter)(state, {}, batch, np.int32(number))
+        jax.block_until_ready(state)
+        waits.append(waited / (time.perf_counter() - start))
+        return None
+
+    source, target, *context = np.mean([lengths[index] for index in members], axis=0)
+    pairs = steps * plan.rows(shape)
+    flops = 6 * pairs * float(np.dot(weights_passed(state.params), [source, target, sum(context)]))
+    row = _row(f"{config} step, pairs", work, pairs, flops, rounds, dtype)
+    return [*row, f"{padding:.1%}", f"{np.median(waits[1:]):.1%}"]

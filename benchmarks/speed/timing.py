@@ -1,0 +1,45 @@
+"""Times rivals in turns, so that a machine's drift falls on all alike."""
+
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Mapping
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+_MATMUL = {"cpu": 2048}  # A side; larger on an accelerator.
+
+
+@dataclasses.dataclass
+class Timings:
+    first: float  # Seconds of the first call, which compiles.
+    seconds: np.ndarray
+
+    @property
+    def compiling(self) -> str:
+        return f"{max(self.first - np.median(self.seconds), 0):.0f} s"
+
+
+def in_turns(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, Timings]:
+    def timed(work: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        jax.block_until_ready(work())
+        return time.perf_counter() - start
+
+    first, *rest = ([timed(work) for work in rivals.values()] for _ in range(rounds + 1))
+    return {name: Timings(first[index], np.array(rest)[:, index]) for index, name in enumerate(rivals)}
+
+
+def matmul(dtype: str = "float32") -> tuple[Callable[[], object], float]:
+    """A large product to time beside other work, and its arithmetic."""
+    side, repeats = _MATMUL.get(jax.default_backend(), 8192), 4
+    matrix = jax.random.normal(jax.random.key(0), (side, side), dtype) / side**0.5
+    chain = jax.jit(lambda matrix: functools.reduce(jnp.matmul, [matrix] * (repeats + 1)))
+    return functools.partial(chain, matrix), 2.0 * side**3 * repeats
+
+
+def spread(values: np.ndarray, form: str = ".2f") -> str:
+    """The median, then the least and the most."""
+    return f"{np.median(values):{form}} ({values.min():{form}}–{values.max():{form}})"
