@@ -42,7 +42,7 @@ def main() -> None:
         differing = 100 * sum(a != b for a, b in zip(first, written, strict=True)) / len(pairs)
         tested = [f"{row['sari_p_value']:.2f}", f"{differing:.0f}"] if "sari_p_value" in row else ["", ""]
         rows.append(
-            [str(row["system"]), "{sari:.2f} ({sari_low:.2f}–{sari_high:.2f})".format(**row), *tested]
+            [str(row["system"]), "{sari:.2f} ({sari_low:.2f}–{sari_high:.2f})".format_map(row), *tested]
         )
     print_table(rows)
 

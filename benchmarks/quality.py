@@ -52,7 +52,7 @@ def table(systems: list[str], keep: Path | None) -> Iterator[list[object]]:
         pair = sets["asset"][0], outputs["asset"]
         yield [
             system,
-            *("{sari:.1f} ({sari_low:.1f}–{sari_high:.1f})".format(**row) for row in (asset, turk)),
+            *("{sari:.1f} ({sari_low:.1f}–{sari_high:.1f})".format_map(row) for row in (asset, turk)),
             f"{similarity(*pair).mean():.3f}",
             *(f"{asset[key]:.1f}" for key in ("fkgl", "unchanged")),
             *count_inventions(*pair).values(),

@@ -22,6 +22,8 @@ def use_backbone_recipe(config: ConfigDict) -> ConfigDict:
         export_dtype="float16",
     )
     config.validation.select_by = "loss"
-    config.decode.update(beam=4, guard=True, length_penalty=1.0, max_tokens=200, buckets=(48, 160))
+    config.decode.update(
+        beam=4, guard=True, length_penalty=1.0, max_tokens=200, buckets=(32, 48, 72, 160), shortlist=4000
+    )
     config.decode.controls.update(length=0.9, kept=0.85, rarity=0.9, min_tokens=8, split_from=22)
     return config

@@ -150,6 +150,6 @@ def _align(words: Sequence[str], source: Sequence[str]) -> list[Piece]:
         opens = not start or words[start - 1] in english.STOPS
         # The renderer would put the source's first word in lower case if it moved. T5 knows better.
         found = [place for place in places.get(words[start], ()) if place or opens]
-        place = max(found, key=functools.partial(run_length, start), default=None)
-        pieces += [words[start]] if place is None else range(place, place + run_length(start, place))
+        best = max(found, key=functools.partial(run_length, start), default=None)
+        pieces += [words[start]] if best is None else range(best, best + run_length(start, best))
     return pieces

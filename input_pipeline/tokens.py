@@ -62,7 +62,7 @@ _SPACED_TOKEN = regex.compile(rf"({_SPACES})([^\s\x1c-\x1f]+)")
 _SPACED_MARKS = regex.compile(r"(?i:(?<!\S)-[LR][RSC]B-(?!\S))|\S (?:,|'s|n't)(?!\S)|\S \.(?: ['\"]+)?\s*$")
 _ATTACHED_MARKS = regex.compile(r"""\w[,;!?)"”](?!\S)|(?<!\S)[("“]\w|\p{Ll}{5}\.(?!\S)""")
 _SPELLINGS = {"``": "“", "`": "‘", "„": "“", "«": "“", "»": "”", "--": "–", "---": "—", "...": "…"}
-_UNDIRECTED = {'"': "“”", "''": "“”", "'": "‘’"}
+_UNDIRECTED = {'"': ("“", "”"), "''": ("“", "”"), "'": ("‘", "’")}
 _CHARACTERS = str.maketrans({"'": "’", "‐": "-", "‑": "-", "\u00ad": None, "\u200b": None})
 _LOOKALIKES = {
     **dict.fromkeys('“”"', "(?:[“”„«»\"]|``|'')"),

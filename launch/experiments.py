@@ -40,7 +40,9 @@ def add_config_argument(parser: argparse.ArgumentParser) -> None:
 
 def split_overrides(argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     """Takes out `--config.key=value` and `--config.key value`. A key alone means true."""
-    rest, overrides, pending = [], {}, list(argv)
+    rest: list[str] = []
+    overrides: dict[str, str] = {}
+    pending = list(argv)
     while pending:
         argument = pending.pop(0)
         if argument == "--":  # A launcher passes on what follows, untouched.
@@ -74,6 +76,7 @@ def load_config(name: str) -> ConfigDict:
 def resolve(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, str]) -> tuple[Family, Any]:
     """The family and the settings, with every key and value checked."""
     from simplax.config import map_locations, override, to_config, to_settings
+    from simplax.settings import SimplifierSettings
 
     if not hasattr(config, "get") or "family" not in config:
         raise InputError(
@@ -85,15 +88,23 @@ def resolve(config: ConfigDict | Mapping[str, Any], overrides: Mapping[str, str]
     settings = to_settings(family.settings, complete)
     if settings.family != family.name:
         raise InputError("config.family cannot be overridden; choose a config of that family")
-    if is_remote(getattr(getattr(settings, "data", None), "cache", "")):
-        raise InputError("config.data.cache must be a local folder")
-    settings = _starting_from_model(family, settings) if settings.train.init_from else settings
-    if lender := getattr(getattr(settings, "backbone", None), "updates_from", "") * (
-        not settings.train.init_from
-    ):
-        backbone = dataclasses.replace(settings.backbone, updates_from=str(find_saved_model(lender).folder))
-        settings = dataclasses.replace(settings, backbone=backbone)
+    if isinstance(settings, SimplifierSettings):
+        if is_remote(settings.data.cache):
+            raise InputError("config.data.cache must be a local folder")
+        settings = (
+            _starting_from_model(family, settings)
+            if settings.train.init_from
+            else _with_lender_found(settings)
+        )
     return family, map_locations(local_copy, settings)
+
+
+def _with_lender_found(settings: Any) -> Any:
+    """`backbone.updates_from` may be a bundled model's name."""
+    if not settings.backbone.updates_from:
+        return settings
+    folder = str(find_saved_model(settings.backbone.updates_from).folder)
+    return dataclasses.replace(settings, backbone=dataclasses.replace(settings.backbone, updates_from=folder))
 
 
 def _starting_from_model(family: Family, settings: Any) -> Any:

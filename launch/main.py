@@ -71,7 +71,7 @@ def _run(argv: Sequence[str]) -> None:
         return
     if overrides and "overrides" not in arguments:
         raise InputError(
-            f"--config.{next(iter(overrides))} is for train, finetune, prepare and compile; with launch, put it after --"
+            f"--config.{next(iter(overrides))} is for commands that read a config; with launch, put it after --"
         )
     arguments.overrides, arguments.job = overrides, job
     arguments.run(arguments)

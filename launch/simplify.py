@@ -59,7 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
     _check(arguments, from_file=total is not None)
     if total is not None and arguments.document:
         total = sum(1 for _ in _passages(input_lines(arguments)[0], arguments)) if arguments.shard else None
-    wanted = shard_range(*(arguments.shard or (0, 1)), total or 0)
+    index, shards = arguments.shard or (0, 1)
+    wanted = shard_range(index, shards, total or 0)
 
     with contextlib.ExitStack() as stack:
         if _is_resumable(arguments):

@@ -4,5 +4,5 @@ from pathlib import Path
 
 _WEIGHTS = Path(__file__).resolve().parent / "weights"
 
-MODELS = {"sdiss": _WEIGHTS / "sdiss-small", "sdiss-small": _WEIGHTS / "sdiss-small"}
+MODELS = {name: _WEIGHTS / name for name in ("sdiss", "sdiss-small")}
 PARSERS = {"dm-parser": _WEIGHTS / "dm-parser"}

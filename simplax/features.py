@@ -75,9 +75,10 @@ class Features:
             copy_ids.append(blank + encoded.copy_ids)
             shapes.append(blank + encoded.shapes)
         text = self.settings.text
-        return Source(
+        arrays: list[Any] = [  # NumPy's here, and JAX's once they are on a device.
             pad_sequences(ids, width),
             pad_sequences(copy_ids, width),
             pad_sequences(shapes, width) if text.word_shapes else None,
             np.array([example.controls for example in examples], np.float32) if text.controls else None,
-        )
+        ]
+        return Source(*arrays)

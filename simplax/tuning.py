@@ -8,8 +8,8 @@ from input_pipeline.settings import ControlSettings
 
 # Each knob's step and its limits. `split_from` at its upper limit is as good as never splitting.
 _KNOBS: dict[str, tuple[float, float, float]] = {
-    "kept": (0.06, 0.5, 1.0),
     "length": (0.08, 0.4, 1.2),
+    "kept": (0.06, 0.5, 1.0),
     "split_from": (6, 8, 62),
     "split_length": (0.08, 0.5, 1.3),
     "rarity": (0.1, 0.5, 1.1),
@@ -42,14 +42,19 @@ def search_controls(
     while moved:
         moved = False
         for knob, direction in ((knob, direction) for knob in _KNOBS for direction in (-1, 1)):
-            while (controls := _nudged(best.controls, knob, direction)) not in tried:
+            last = best
+            # It walks on over ties, since a small step may change no output.
+            while (
+                merit(last) >= merit(best)
+                and (controls := _nudged(last.controls, knob, direction)) not in tried
+            ):
                 if len(tried) >= trials:
                     return
                 tried.add(controls)
-                trial = Trial(controls, *measure(controls))
-                yield trial, (better := merit(trial) > merit(best))
+                last = Trial(controls, *measure(controls))
+                yield last, (better := merit(last) > merit(best))
                 if better:
-                    best, moved = trial, True
+                    best, moved = last, True
 
 
 def _nudged(controls: ControlSettings, knob: str, direction: int) -> ControlSettings:

@@ -23,7 +23,8 @@ class SucOnBackbone(OnBackbone):
         self.decoder_context = AddedAttention(self.backbone, self.shape.width, self.shape.decoder_layers)
 
     def encode(self, inputs: Inputs) -> Encoded:
-        for_encoder, for_decoder, mean_gates = None, None, {}
+        for_encoder = for_decoder = None
+        mean_gates: dict[str, Array] = {}
         if inputs.context:
             sides = {
                 side: (self._embed_context(ids), ids != PAD) for side, ids in sorted(inputs.context.items())

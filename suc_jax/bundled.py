@@ -2,6 +2,6 @@
 
 from pathlib import Path
 
-_SMALL = Path(__file__).resolve().parent / "weights" / "suc-small"
+_WEIGHTS = Path(__file__).resolve().parent / "weights"
 
-MODELS = {"suc": _SMALL, "suc-small": _SMALL}
+MODELS = {name: _WEIGHTS / name for name in ("suc", "suc-small")}

@@ -1,6 +1,7 @@
 """SUC's inputs: the sentence and the words on each side of it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from input_pipeline.batching import pad_sequences
 from input_pipeline.examples import Example
@@ -22,10 +23,10 @@ class SucFeatures(Features):
             return Inputs(source, {})
         length = self.settings.model.context_tokens * (2 if self.settings.model.context == "spliced" else 1)
         widths = dict(zip(rows[0], context_widths or [length] * len(rows[0]), strict=True))
-        return Inputs(
-            source,
-            {side: pad_sequences([row[side] for row in rows], max(size, 1)) for side, size in widths.items()},
-        )
+        context: dict[str, Any] = {
+            side: pad_sequences([row[side] for row in rows], max(size, 1)) for side, size in widths.items()
+        }
+        return Inputs(source, context)
 
     def _sides(self, example: Example) -> dict[str, list[int]]:
         limit, kind = self.settings.model.context_tokens, self.settings.model.context

@@ -54,7 +54,8 @@ class Suc(Seq2Seq):
         self.guide = CopyGuide(sizes.width)
 
     def encode(self, inputs: Inputs) -> Encoded:
-        for_encoder, for_decoder, mean_gates = {}, {}, {}
+        for_encoder, for_decoder = {}, {}
+        mean_gates: dict[str, Array] = {}
         if inputs.context:
             sides = {side: (self.embedding(ids), ids != PAD) for side, ids in sorted(inputs.context.items())}
             context, context_mask, mean_gates = self.context_encoder(sides)

@@ -67,7 +67,11 @@ def decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
     bare, whole = variant(arguments.model, BARE), variant(arguments.model, {})
     with tempfile.TemporaryDirectory() as folder:
         peers = _peers(bare, Path(folder))
-    rivals = {"backbone alone": bare.simplify, **peers, "sdiss, whole": whole.simplify}
+    rivals: dict[str, Callable[[list[str]], list[str]]] = {
+        "backbone alone": bare.simplify,
+        **peers,
+        "sdiss, whole": whole.simplify,
+    }
     written: dict[str, list[str]] = {}
 
     def work(name: str) -> None:

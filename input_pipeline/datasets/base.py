@@ -22,7 +22,7 @@ except ImportError:
     raise InputError("training needs tensorflow-datasets and Grain; on Windows, use WSL") from None
 
 
-class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A dataset stored under the fingerprint of all that went into it, so it is never stale."""
 
     VERSION = tfds.core.Version("1.0.0")  # The format version.
@@ -63,7 +63,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         )
 
 
-class Corpus(Builder, skip_registration=True):
+class Corpus(Builder, skip_registration=True):  # type: ignore[call-arg]
     """Sentence pairs, stored as text."""
 
     def pairs(self, split: str) -> Iterator[Pair]:

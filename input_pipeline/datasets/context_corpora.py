@@ -47,7 +47,7 @@ def assign_splits(pairs: Sequence[Pair]) -> list[str | None]:
     return splits
 
 
-class _SplitHere(Published, skip_registration=True):
+class _SplitHere(Published, skip_registration=True):  # type: ignore[call-arg]
     """No split is published, so one is drawn, the same on every machine."""
 
     CONVENTION = "suc"

@@ -13,7 +13,7 @@ from input_pipeline.lines import PathLike, file_digest, read_aligned
 from input_pipeline.remote import cache_folder
 
 
-class Published(Corpus, skip_registration=True):
+class Published(Corpus, skip_registration=True):  # type: ignore[call-arg]
     """A corpus that is downloaded, or read from folders of files already fetched."""
 
     SPLITS: ClassVar[tuple[str, ...]] = ("train", "validation", "test")

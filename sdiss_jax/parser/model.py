@@ -50,7 +50,9 @@ class Biaffine(nn.Module):
         label_losses = optax.softmax_cross_entropy_with_integer_labels(label_scores, gold.labels)
         label_loss = jnp.sum(label_losses * (gold.labels != NO_LABEL))
         tokens = jnp.sum(words.ids[:, 1:] != PAD, dtype=jnp.float32)
-        return Loss((edge_loss + self.settings.label_weight * label_loss) / jnp.maximum(tokens, 1), tokens)
+        return Loss(
+            (edge_loss + self.settings.label_weight * label_loss) / jnp.maximum(tokens, 1), tokens, tokens
+        )
 
     def predict(self, words: Words) -> tuple[EdgeList, Int[Array, " batch"]]:
         """The edges that score above 0, at most one a position, and each sentence's top."""

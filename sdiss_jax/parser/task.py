@@ -4,7 +4,7 @@ import collections
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import jax
 from jaxtyping import PRNGKeyArray
@@ -66,9 +66,7 @@ class ParserTask:
         return [Stage(steps, functools.partial(stream_batches, self._plan, remembering(self._collate)))]
 
     def loss(self, params: Params, batch: tuple[Words, EdgeList], rng: PRNGKeyArray) -> Loss:
-        outcome: Any = self._model.apply({"params": params}, *batch, rngs={"dropout": rng})
-        value, tokens = outcome
-        return Loss(value, tokens, tokens)
+        return cast(Loss, self._model.apply({"params": params}, *batch, rngs={"dropout": rng}))
 
     def evaluate(self, params: Params) -> dict[str, float]:
         self._parser.params = jax.device_put(to_host(params))

@@ -114,7 +114,7 @@ class Decoder:
     ) -> tuple[Hypotheses, Array, dict[str, Array]]:
         shortlist = self._features.shortlist(method.shortlist) if method.shortlist else ()
         model = self._model.shortlisted(shortlist) if shortlist else self._model
-        apply = functools.partial(model.apply, {"params": params})
+        apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
         # A limit follows its sentence and not the padding. Rows of padding end at once.
         words = (inputs.source.copy_ids != PAD).sum(axis=1)
         limits = jnp.minimum(_output_limit(words), self._settings.max_tokens) * (words > 0)
@@ -166,4 +166,4 @@ class Decoder:
 
 
 def _output_limit(source_length: Any) -> Any:
-    return 2 * source_length + 10
+    return 3 * source_length // 2 + 8

@@ -13,16 +13,14 @@ from input_pipeline.vocabulary import BOS, EOS
 from simplax.layers.cache import take_beams
 
 IMPOSSIBLE = -1e9
-_FEWEST_ROWS = 8  # A smaller batch is hardly faster, and each size is one more loop to compile.
+_FEWEST_ROWS = 16  # A smaller batch is hardly faster, and each size is one more loop to compile.
 
 
 class Step(NamedTuple):
     log_probs: Float[Array, "batch beams candidates"]
     attended: Int[Array, "batch beams"]  # The source position that the model looked at most.
     state: Any
-    ids: Int[Array, "batch beams candidates"] | None = (
-        None  # Of the candidates; None if they are all, in order.
-    )
+    ids: Any = None  # Of the candidates, in the same shape; None if they are all the ids, in order.
 
 
 @dataclasses.dataclass(frozen=True)

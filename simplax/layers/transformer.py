@@ -147,7 +147,8 @@ class TransformerStack(nn.Module):
     def _run(
         self, states: States, mask: Array, memories: Mapping[str, Memory], cache: Cache | None
     ) -> StackOutput:
-        written, weights = [], {}
+        written: list[KeyValues] = []
+        weights: dict[str, Array] = {}
         for index, layer in enumerate(self.layer):
             own = layer.project("self", states)
             written.append(own if cache is None else cache.extender(index)(own))

@@ -19,7 +19,8 @@ def corpus_counts(
     """The matched, output and reference amounts. `weight` is normally the number of references."""
     counts = np.zeros((len(PARTS), len(ORDERS), 3))
     for index, order in enumerate(ORDERS):
-        done, wanted = _amounts(*_ngram_counts(source, output, references, order), weight)
+        in_source, in_output, in_references = _ngram_counts(source, output, references, order)
+        done, wanted = _amounts(in_source, in_output, in_references, weight)
         counts[:, index] = np.stack([np.minimum(done, wanted), done, wanted], axis=-1).sum(axis=1)
     return counts
 
@@ -78,4 +79,4 @@ def _amounts(
 
 
 def _mean_share(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-    return ratio(ratio(parts, wholes).sum(), np.sum(wholes > 0))
+    return ratio(ratio(parts, wholes).sum(), np.array(np.sum(wholes > 0)))

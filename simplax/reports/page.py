@@ -99,7 +99,7 @@ def mark_changes(source: str, output: str) -> str:
     old, new = tokenize(source).tokens, tokenize(output).tokens
     keys = ([token.word.lower() for token in tokens] for tokens in (old, new))
     parts = []
-    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, *keys).get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, *keys).get_opcodes():  # type: ignore[call-overload]
         if kind != "equal":
             parts.append(_span(old[old_start:old_end], "del"))
         parts.append(_span(new[new_start:new_end], "" if kind == "equal" else "ins"))
@@ -119,4 +119,5 @@ def _table(cells: Sequence[Sequence[str]]) -> str:
     def row(texts: Sequence[str], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
 
-    return f'<div class="scroll"><table>{row(cells[0], "th")}{"".join(row(one, "td") for one in cells[1:])}</table></div>'
+    body = "".join(row(one, "td") for one in cells[1:])
+    return f'<div class="scroll"><table>{row(cells[0], "th")}{body}</table></div>'

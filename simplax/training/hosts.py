@@ -39,6 +39,9 @@ def join_hosts() -> None:
         jax.distributed.initialize(cluster_detection_method="slurm")
     elif os.environ.get("SIMPLAX_DISTRIBUTED") == "1" or _has_tpu():
         jax.distributed.initialize()  # It may ask a metadata server, so it is never called on a guess.
+    if jax.process_count() > 1 and jax.default_backend() == "cpu":
+        # Only the leader finds its programs in the cache, and Gloo hangs between a cached and a fresh one.
+        jax.config.update("jax_enable_compilation_cache", False)
     if not is_leader():
         log.setLevel(logging.ERROR)
 

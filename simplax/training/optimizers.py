@@ -14,13 +14,13 @@ def make_schedule(settings: OptimizerSettings, total_steps: int) -> optax.Schedu
     def schedule(count: jax.typing.ArrayLike) -> jax.Array:
         step = jnp.asarray(count, jnp.float32) + 1
         progress = jnp.clip((step - warmup) / max(total_steps + 1 - warmup, 1), 0, 1)
-        decay = {
+        decays: dict[str, jax.typing.ArrayLike] = {
             "constant": 1.0,
             "inverse_sqrt": jnp.sqrt(warmup / step),
             "linear": 1 - progress,
             "cosine": (1 + jnp.cos(jnp.pi * progress)) / 2,
-        }[settings.schedule]
-        return settings.learning_rate * jnp.where(step < warmup, step / warmup, decay)
+        }
+        return settings.learning_rate * jnp.where(step < warmup, step / warmup, decays[settings.schedule])
 
     return schedule
 

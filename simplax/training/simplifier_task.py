@@ -121,7 +121,7 @@ class SimplifierTask(SimplifierLearner):
     def _sum_losses(self, params: Params, batch: Batch) -> Float[Array, "batch 2"]:
         prediction: Any = self.model.apply({"params": params}, *batch)
         real = batch.targets != PAD
-        losses = cross_entropy(prediction, batch.inputs.source.copy_ids, batch.targets) * real
+        losses = cross_entropy(prediction, batch.inputs.source.copy_ids, jnp.asarray(batch.targets)) * real
         return jnp.stack([losses.sum(axis=1), real.sum(axis=1)], axis=1)
 
 

@@ -65,5 +65,5 @@ def test_sdiss_on_wikilarge_is_the_published_row(simplax, data):
         "evaluate", "--test-set", "wikilarge", "--folders", data, "--hypothesis", output
     ).out.splitlines()
     assert (
-        [ours.split()[1], *ours.split()[-3:]] == printed.split()[-4:] == ["38.66", "7.07", "77.36", "13.37"]
+        [ours.split()[1], *ours.split()[5:8]] == printed.split()[-4:] == ["38.66", "7.07", "77.36", "13.37"]
     )

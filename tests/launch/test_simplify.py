@@ -18,7 +18,7 @@ from simplax_launch import simplify as command
 from simplax_launch.families import find_saved_model
 
 HARD = "The old bridge, which was built in 1820, was destroyed by a flood (the worst on record) in 1952."
-OTHER = "The village lies on the northern bank of the river, and it is known for its market, which is held every Friday."
+OTHER = "The village lies on the northern bank of the river, and it is known for its market, which is held on Fridays."
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +186,7 @@ def test_an_output_that_was_cut_short_resumes(loaded, simplax, refused, write, t
 
 
 def test_tune_saves_a_model_with_the_best_controls_it_found(simplax, write, tmp_path):
-    pairs = write("valid.tsv", f"source\ttarget\n{HARD}\tThe old bridge was destroyed.\n")
+    pairs = write("valid.tsv", f"source\ttarget\n{HARD}\t{HARD.replace(' (the worst on record)', '')}\n")
     tuned = tmp_path / "tuned"
     options = ["--model", "suc-small", "--pairs", pairs, "--min-similarity", 0, "--trials", 12]
     before, after = map(float, re.findall(r"SARI ([\d.]+)", simplax("tune", *options, "--output", tuned).out))

@@ -109,7 +109,8 @@ def test_a_missing_column_is_named_through_tfds(refused, write, tmp_path):
 
 
 def test_a_users_config_file_and_each_kind_of_override(write):
-    text = "from simplax_configs import sdiss_small\ndef get_config():\n    c = sdiss_small.get_config()\n    c.seed = 7\n    return c\n"
+    text = "from simplax_configs import sdiss_small\n"
+    text += "def get_config():\n    c = sdiss_small.get_config()\n    c.seed = 7\n    return c\n"
     overrides = {
         "optimizer.l2": "1",
         "train.buckets": "(8, 16)",

@@ -49,7 +49,7 @@ def test_tuning_takes_the_best_sari_above_the_floor():
     def measure(controls):
         return 100 * (1 - controls.kept), controls.kept
 
-    best = [trial for trial, is_best in search_controls(OWN, measure, 0.75, 40) if is_best][-1]
+    best = [trial for trial, is_best in search_controls(OWN, measure, 0.75, 60) if is_best][-1]
     assert best.controls.kept == pytest.approx(0.78)
 
 

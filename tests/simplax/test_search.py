@@ -91,7 +91,7 @@ def test_a_sentence_does_not_depend_on_how_long_its_neighbours_run():
 
 
 def test_shrinking_the_batch_changes_nothing():
-    tables, limits = random_tables(40), np.arange(40) % STEPS
+    tables, limits = random_tables(70), np.arange(70) % STEPS
     jax.tree.map(np.testing.assert_array_equal, run(tables, limits, 3, shrinks=True), run(tables, limits, 3))
 
 
@@ -115,7 +115,7 @@ def test_the_likely_words_hold_the_best_of_the_whole_mixture(copies):
         likely_words(prediction, copy_ids, 5),
     )
     for row, own_ids, own in zip(
-        *(np.reshape(array, (60, -1)) for array in (whole, ids, log_probs)), strict=True
+        *(np.asarray(array).reshape(60, -1) for array in (whole, ids, log_probs)), strict=True
     ):
         real = own_ids != PAD
         assert len(set(own_ids[real])) == real.sum() and {EOS, *np.argsort(-row)[:5]} - {PAD} <= set(own_ids)
