@@ -37,7 +37,7 @@ def find_saved_model(model: str) -> SavedModel:
 
 
 def load_simplifier(model: str | None) -> Simplifier:
-    from simplax.compile_cache import keep_compiled_programs
+    from simplax.compiling import keep_compiled_programs
 
     keep_compiled_programs()
     if model is None:

@@ -12,6 +12,7 @@ from input_pipeline.vocabulary import Vocabulary
 from sdiss_jax.parser.features import encode_words
 from sdiss_jax.parser.model import Biaffine
 from sdiss_jax.parser.settings import BiaffineSettings, ParserSettings
+from simplax.compiling import jit_quickly
 from simplax.config import to_settings
 from simplax.model_folder import Params, SavedModel, Vocabularies
 
@@ -26,7 +27,7 @@ class Parser:
         self.labels = tuple(vocabularies["edge_labels"])
         self.params = jax.device_put(params)
         self.model = Biaffine(settings, len(self.vocabulary), len(self.labels) + 1)
-        self._predict = jax.jit(functools.partial(self.model.apply, method=Biaffine.predict))
+        self._predict = jit_quickly(functools.partial(self.model.apply, method=Biaffine.predict))
 
     @classmethod
     def load(cls, saved: SavedModel) -> "Parser":

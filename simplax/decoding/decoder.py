@@ -17,6 +17,7 @@ from input_pipeline.errors import InputError
 from input_pipeline.examples import Example
 from input_pipeline.settings import ControlSettings
 from input_pipeline.vocabulary import PAD, RESERVED
+from simplax.compiling import jit_quickly
 from simplax.decoding.search import (
     IMPOSSIBLE,
     Hypotheses,
@@ -60,7 +61,7 @@ class Decoder:
     def __init__(self, model: Seq2Seq, features: Features, penalty: BeamPenalty | None = None) -> None:
         self._model, self._features, self._penalty = model, features, penalty
         self._settings = features.settings.decode
-        self.search = jax.jit(self._search_batch, static_argnames="method")
+        self._search = jit_quickly(self.search_batch, static_argnames="method")
 
     def decode(
         self,
@@ -95,7 +96,7 @@ class Decoder:
         self, params: Params, method: Method, examples: list[Example], width: int, rows: int
     ) -> list[Decoded]:
         inputs = pad_rows(self._features.inputs(examples, width), padded_rows(rows, mesh_of(params)))
-        found, limits, details = to_host(self.search(params, beside(params, inputs), method))
+        found, limits, details = to_host(self._search(params, beside(params, inputs), method))
         results = []
         for row, example in enumerate(examples):
             candidates = []
@@ -109,7 +110,7 @@ class Decoder:
             results.append(Decoded(candidates, known))
         return results
 
-    def _search_batch(
+    def search_batch(
         self, params: Params, inputs: Any, method: Method
     ) -> tuple[Hypotheses, Array, dict[str, Array]]:
         shortlist = self._features.shortlist(method.shortlist) if method.shortlist else ()

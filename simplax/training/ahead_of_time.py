@@ -83,11 +83,10 @@ def trace_steps(
     widest = width or train.buckets[-1]
     pairs = batch(padded_rows(train.rows((widest,)), mesh, train.accumulate), widest)
     sources = batch(padded_rows(decode.batch_size, mesh), width or decode.buckets[-1]).inputs
+    search = jax.jit(family.decoder(learner.features).search_batch, static_argnames="method")
     return {
         "train": trainer.step_for(every_parameter).trace(state, frozen, pairs, np.int32(0)),
-        "decode": family.decoder(learner.features).search.trace(
-            params, sources, Method(decode.beam, decode.beam, decode.shortlist)
-        ),
+        "decode": search.trace(params, sources, Method(decode.beam, decode.beam, decode.shortlist)),
     }
 
 
