@@ -4,26 +4,43 @@ from ml_collections import ConfigDict
 
 
 def use_backbone_recipe(config: ConfigDict) -> ConfigDict:
-    config.backbone.name = "google/flan-t5-small"
+    """Sized for an hour on one CPU core."""
+    config.backbone.update(name="google/flan-t5-small", dropout=0.0)
     config.model.update(width=128, feed_forward=256, attention_dropout=0.1, feed_forward_dropout=0.1)
     # Copies teach the model to do nothing, and targets that add facts teach it to invent.
-    config.data.update(keep_copies=0.05, max_new_words=0.5, drop_new_facts=True, max_length=88)
+    config.data.update(keep_copies=0.05, max_new_words=0.5, drop_new_facts=True, max_length=56, max_valid=32)
     config.text.controls = True
     config.loss.label_smoothing = 0.0
     config.optimizer.update(
-        learning_rate=4e-3, schedule="linear", warmup_steps=150, weight_decay=0.01, clip_norm=1.0
+        learning_rate=5e-3, schedule="linear", warmup_steps=30, weight_decay=0.01, clip_norm=1.0
     )
     config.train.update(
-        epochs=10,
-        batch_size=128,
-        buckets=(88,),
+        steps=750,
+        batch_tokens=640,
+        buckets=(28, 40, 56),
+        log_every=10,
         eval_every=1000,
-        compute_dtype="bfloat16",
         export_dtype="float16",
     )
     config.validation.select_by = "loss"
     config.decode.update(
         beam=4, guard=True, length_penalty=1.0, max_tokens=200, buckets=(32, 48, 72, 160), shortlist=4000
     )
-    config.decode.controls.update(length=0.9, kept=0.85, rarity=0.9, min_tokens=8, split_from=22)
+    config.decode.controls.update(
+        length=0.9, kept=0.85, rarity=0.9, min_tokens=8, plain_tokens=10, split_from=22
+    )
+    return config
+
+
+def use_base_backbone(config: ConfigDict) -> ConfigDict:
+    """The same on flan-t5-base and the whole corpus, for an accelerator."""
+    config.backbone.update(
+        name="google/flan-t5-base", lora_rank=32, added_heads=4, dropout=0.1, updates_from=""
+    )
+    config.model.update(width=256, feed_forward=512)
+    config.data.update(max_length=88, max_valid=1000)
+    config.optimizer.update(learning_rate=2e-3, warmup_steps=150)
+    config.train.update(
+        steps=0, epochs=8, batch_tokens=0, batch_size=128, buckets=(48, 88), compute_dtype="bfloat16"
+    )
     return config

@@ -9,11 +9,8 @@ Then fit its controls with `simplax tune`.
 from ml_collections import ConfigDict
 
 from . import sdiss_t5_small
+from ._backbone import use_base_backbone
 
 
 def get_config() -> ConfigDict:
-    config = sdiss_t5_small.get_config()
-    config.backbone.update(name="google/flan-t5-base", lora_rank=32, added_heads=4)
-    config.model.update(width=256, feed_forward=512)
-    config.optimizer.learning_rate = 2e-3
-    return config
+    return use_base_backbone(sdiss_t5_small.get_config())

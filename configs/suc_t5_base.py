@@ -9,11 +9,10 @@ Then fit its controls with `simplax tune`.
 from ml_collections import ConfigDict
 
 from . import suc_t5_small
+from ._backbone import use_base_backbone
 
 
 def get_config() -> ConfigDict:
-    config = suc_t5_small.get_config()
-    config.backbone.update(name="google/flan-t5-base", lora_rank=32, added_heads=4)
-    config.model.update(width=256, feed_forward=512)
-    config.optimizer.learning_rate = 2e-3
+    config = use_base_backbone(suc_t5_small.get_config())
+    config.stages.update(first_steps=0, second_steps=0)
     return config

@@ -17,6 +17,11 @@ from ._backbone import use_backbone_recipe
 def get_config() -> ConfigDict:
     config = use_backbone_recipe(to_config(SucSettings()))
     config.model.update(context_layers=1, context_tokens=64, pointer=False)  # T5 copies without a pointer.
-    config.stages.require = "either"
+    # It starts from what `sdiss` has learned, so a short run is enough.
+    config.backbone.updates_from = "sdiss"
+    config.stages.update(require="either", first_steps=10, second_steps=10)
+    config.data.max_length = 44
+    config.optimizer.update(learning_rate=1e-3, warmup_steps=10)
+    config.train.update(steps=80, buckets=(44,))
     config.decode.coverage_weight = 0.0
     return config

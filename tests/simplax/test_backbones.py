@@ -15,6 +15,7 @@ from simplax.backbones.files import Backbone
 from simplax.backbones.lora import merged
 from simplax.backbones.settings import BackboneSettings
 from simplax.training.learner import SimplifierLearner
+from simplax_launch.experiments import load_config, resolve, split_overrides
 from simplax_launch.families import load_simplifier
 from suc_jax.family import SUC
 from tests import tiny_t5
@@ -82,7 +83,7 @@ def test_a_shortlist_scores_its_subwords_and_the_sources_once_each(tiny):
 def test_it_learns_moves_with_its_backbone_and_is_fine_tuned(simplax, backbone, tmp_path, family, mode):
     own = shutil.copytree(backbone, tmp_path / "t5")
     pairs = write_jsonl(tmp_path / "pairs.jsonl", toy_pairs(400))
-    changes = {"backbone__train": mode, "backbone__dropout": 0, "train__compute_dtype": "float32"}
+    changes = {"backbone__train": mode, "backbone__updates_from": ""}
     options = shrunk(family, data__train=pairs, backbone__folder=own, data__measure_controls=False, **changes)
     simplax(
         "train",
@@ -101,6 +102,11 @@ def test_it_learns_moves_with_its_backbone_and_is_fine_tuned(simplax, backbone, 
     outputs = load_simplifier(str(moved)).simplify(unseen, length=0.9, beam=2)
     assert sum(output == pair["target"] for output, pair in zip(outputs, unseen, strict=True)) >= 14
     if mode == "lora":
+        other = shrunk(
+            "suc", data__train=pairs, backbone__folder=moved / "backbone", backbone__updates_from=moved
+        )
+        family, settings = resolve(load_config("suc_t5_small"), split_overrides(other)[1])
+        assert set(family.task(settings).pretrained) == {"lora", "controls_encoder", "controls_decoder"}
         table = write_table(tmp_path / "mine.csv")
         faster = ["--config.train.epochs=2", "--config.train.buckets=16"]
         lines = simplax(
