@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from input_pipeline.errors import InputError, log
+from simplax.allocation import reuse_freed_memory
 
 from . import compile, evaluate, finetune, launch, parse, prepare, rate, simplify, train, tune
 from .experiments import split_overrides
@@ -30,6 +31,8 @@ class _Formatter(logging.Formatter):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # Otherwise the process is someone else's.
+        reuse_freed_memory()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -12,6 +12,7 @@ from benchmarks.common import print_table
 from benchmarks.speed.commands import scaling, start_up
 from benchmarks.speed.decoding import decoding
 from benchmarks.speed.paper_size import paper_decoding, paper_training
+from simplax.allocation import reuse_freed_memory
 
 PARTS = {part.__name__: part for part in (decoding, paper_decoding, paper_training, start_up, scaling)}
 
@@ -29,6 +30,7 @@ def main() -> None:
                 [sys.executable, "-m", "benchmarks.speed", *sys.argv[1:], "--only", name], check=True
             )
         return
+    reuse_freed_memory()  # As the command does. The peer runs in this process, so it gains alike.
     part = PARTS[arguments.only[0]]
     print_table(part(arguments))
     if part not in (start_up, scaling):  # Those run other processes, which need the device.

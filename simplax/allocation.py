@@ -1,0 +1,28 @@
+"""Keeps freed memory for the next step, where the model runs on a CPU.
+
+XLA allocates a step's working memory afresh, and glibc hands blocks that large straight back to the
+kernel. Faulting the pages in again can take a third of a training step.
+"""
+
+import ctypes
+import importlib.util
+import os
+import platform
+
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # From malloc.h.
+_ACCELERATOR_PACKAGES = ("libtpu", "jax_plugins")
+
+
+def reuse_freed_memory() -> bool:
+    """Call it before JAX starts its threads. It holds for the whole process, so only commands do.
+
+    Says whether it changed anything. A user's own GLIBC_TUNABLES wins.
+    """
+    on_cpu = os.environ.get("JAX_PLATFORMS") == "cpu" or not any(
+        map(importlib.util.find_spec, _ACCELERATOR_PACKAGES)
+    )
+    if not on_cpu or platform.libc_ver()[0] != "glibc" or "GLIBC_TUNABLES" in os.environ:
+        return False
+    # Only the first arena can grow past 64 MB, so every thread must use that one.
+    changes = {_ARENA_MAX: 1, _MMAP_MAX: 0, _TRIM_THRESHOLD: -1}
+    return all(ctypes.CDLL(None).mallopt(option, value) for option, value in changes.items())
