@@ -18,7 +18,7 @@ def jit_quickly(function: Callable[..., Any], **options: Any) -> Any:
 
 def keep_compiled_programs() -> None:
     """Uses the user's own cache folder, since JAX runs whatever it finds there. JAX's own settings win."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         folder = cache_folder() / "compiled"
         with contextlib.suppress(OSError):  # With nowhere to write, it only compiles each time.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

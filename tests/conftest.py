@@ -50,6 +50,15 @@ def _isolated(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _compile_once(tmp_path_factory):
+    """Compiling is most of the suite's time, and many tests build the same programs."""
+    import jax
+
+    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
 @pytest.fixture(scope="session")
 def data():
     if not os.environ.get("SIMPLAX_DATA"):

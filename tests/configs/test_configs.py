@@ -2,10 +2,12 @@ import importlib
 import json
 import math
 
+import jax
 import pytest
 
 from simplax.config import portable, to_settings
-from simplax_launch.experiments import config_names, load_config, resolve
+from simplax.training.ahead_of_time import trace_steps
+from simplax_launch.experiments import config_names, load_config, resolve, split_overrides
 from simplax_launch.families import find_saved_model
 from tests.toys import shrunk, toy_pairs, write_jsonl
 
@@ -19,9 +21,22 @@ TRAINED_ELSEWHERE = {
     "suc_wikipedia",
     "suc_tpc",
 }
+OTHERS = sorted(set(config_names()) - TRAINED_ELSEWHERE)
 
 
-@pytest.mark.parametrize("name", sorted(set(config_names()) - TRAINED_ELSEWHERE))
+@pytest.mark.parametrize("name", OTHERS)
+def test_every_config_traces_a_training_step_and_a_search(backbone, name):
+    """Compiling is what takes the time, so running them is left to the slow test below."""
+    own = {"backbone__folder": backbone} if "t5" in name else {}
+    _, overrides = split_overrides(shrunk(load_config(name).family, mesh__data=1, **own))
+    family, settings = resolve(load_config(name), overrides)
+    traced = trace_steps(family, settings, jax.devices(), words=20)
+    assert traced["train"].out_info[1]["loss"].shape == ()
+    assert traced["decode"].out_info[0].scores.shape == (settings.decode.batch_size, settings.decode.beam)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OTHERS)
 def test_every_config_trains_and_decodes_shrunk(simplax, tmp_path, backbone, name):
     records = [
         {

@@ -186,7 +186,7 @@ def test_an_output_that_was_cut_short_resumes(loaded, simplax, refused, write, t
 
 
 def test_tune_saves_a_model_with_the_best_controls_it_found(simplax, write, tmp_path):
-    pairs = write("valid.tsv", f"source\ttarget\n{HARD}\t{HARD.replace(' (the worst on record)', '')}\n")
+    pairs = write("valid.tsv", f"source\ttarget\n{HARD}\t{HARD}\n")  # This user wants nothing cut.
     tuned = tmp_path / "tuned"
     options = ["--model", "suc-small", "--pairs", pairs, "--min-similarity", 0, "--trials", 12]
     before, after = map(float, re.findall(r"SARI ([\d.]+)", simplax("tune", *options, "--output", tuned).out))
