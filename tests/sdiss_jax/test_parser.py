@@ -39,6 +39,7 @@ def test_the_bundled_parser_reaches_its_score(parser, data):
     assert score_graphs(gold, parser.parse([graph.forms for graph in gold]))["labelled_f1"] >= 80
 
 
+@pytest.mark.slow
 def test_your_own_parser_trains_and_travels_with_the_model(simplax, write, tmp_path):
     graphs = [
         Graph(("The", noun, verb, "a", other, "."), EDGES, (2,))

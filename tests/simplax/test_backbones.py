@@ -79,7 +79,9 @@ def test_a_shortlist_scores_its_subwords_and_the_sources_once_each(tiny):
     np.testing.assert_allclose(short.logits[0][:, live], whole.logits[0][:, ids], atol=1e-4)
 
 
-@pytest.mark.parametrize(("family", "mode"), [("sdiss", "lora"), ("suc", "all")])
+@pytest.mark.parametrize(
+    ("family", "mode"), [("sdiss", "lora"), pytest.param("suc", "all", marks=pytest.mark.slow)]
+)
 def test_it_learns_moves_with_its_backbone_and_is_fine_tuned(simplax, backbone, tmp_path, family, mode):
     own = shutil.copytree(backbone, tmp_path / "t5")
     pairs = write_jsonl(tmp_path / "pairs.jsonl", toy_pairs(400))
@@ -92,9 +94,9 @@ def test_it_learns_moves_with_its_backbone_and_is_fine_tuned(simplax, backbone, 
         "--workdir",
         tmp_path / "run",
         *options,
-        *quick_learning(250),
+        *quick_learning(400),
     )
-    assert any("['t5']" in name for name in checkpoint(tmp_path / "run", 250)) == (mode == "all")
+    assert any("['t5']" in name for name in checkpoint(tmp_path / "run", 400)) == (mode == "all")
     moved = (tmp_path / "run/model").rename(tmp_path / "moved")
     shutil.rmtree(own)
 

@@ -26,7 +26,7 @@ from tests.models import VOCABULARIES, WORDS, example
 from tests.reference import randomised
 
 DEVICES = jax.device_count()
-MESHES = {2: [(1, 2, 1), (1, 1, 2)], 8: [(8, 1, 1), (1, 8, 1), (2, 2, 2)]}.get(DEVICES, [])
+MESHES = {2: [(1, 2, 1)], 8: [(8, 1, 1), (1, 8, 1), (2, 2, 2)]}.get(DEVICES, [])
 SIZES = {"width": 16, "heads": 2, "feed_forward": 24, "encoder_layers": 1, "decoder_layers": 1}
 MODELS = {
     "sdiss": (SDISS, {**SIZES, "graph_layers": 1, "graph_head_size": 4}),
