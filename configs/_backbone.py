@@ -4,7 +4,7 @@ from ml_collections import ConfigDict
 
 
 def use_backbone_recipe(config: ConfigDict) -> ConfigDict:
-    """Sized for an hour on one CPU core."""
+    """Sized for an hour on a small CPU."""
     config.backbone.update(name="google/flan-t5-small", dropout=0.0)
     config.model.update(width=128, feed_forward=256, attention_dropout=0.1, feed_forward_dropout=0.1)
     # Copies teach the model to do nothing, and targets that add facts teach it to invent.
@@ -27,7 +27,7 @@ def use_backbone_recipe(config: ConfigDict) -> ConfigDict:
         beam=4, guard=True, length_penalty=1.0, max_tokens=200, buckets=(32, 48, 72, 160), shortlist=4000
     )
     config.decode.controls.update(
-        length=0.9, kept=0.85, rarity=0.9, min_tokens=8, plain_tokens=10, split_from=22
+        length=0.8, kept=0.55, rarity=0.55, min_tokens=8, plain_tokens=8, split_from=18, split_length=0.86
     )
     return config
 

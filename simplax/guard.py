@@ -1,6 +1,7 @@
 """Checks that reject a rewrite which is plainly broken or has plainly changed the meaning."""
 
 import collections
+import itertools
 from collections.abc import Callable, Sequence
 
 import regex
@@ -32,7 +33,7 @@ def find_fault(
         return "invents a number"
     if _negations(after) != _negations(before):
         return "changes a negation"
-    if _repeats(before, after):
+    if _repeats(before, after) or _goes_in_a_circle(before, after):
         return "repeats itself"
     if _unpaired(after) != _unpaired(before):
         return "leaves a bracket or quote open"
@@ -72,6 +73,16 @@ def _repeats(before: Sequence[str], after: Sequence[str]) -> bool:
         doubled = _phrases(after, 2 * size) - _phrases(before, 2 * size)
         if any(phrase[:size] == phrase[size:] for phrase in doubled):
             return True
+    return False
+
+
+def _goes_in_a_circle(before: Sequence[str], after: Sequence[str]) -> bool:
+    """One sentence uses a word of the source more often than the source did: "The mill is in the mill"."""
+    allowed = collections.Counter(before)
+    for _, sentence in itertools.groupby(after, english.STOPS.__contains__):
+        for word, count in collections.Counter(sentence).items():
+            if 0 < allowed[word] < count and len(word) > 3 and word not in english.FUNCTION_WORDS:
+                return True
     return False
 
 
