@@ -30,6 +30,8 @@ OPENING_MARKS = words("( [ { “ ‘")
 CLOSING_MARKS = words(") ] } ” ’")
 CLITICS = words("’s ’re ’ve ’ll ’d ’m n’t")
 NEGATIONS = words("not n’t no never none nobody nothing nowhere neither nor cannot without unless")
+CONDITIONS = words("if only except until")
+OBLIGATIONS = words("must shall should")
 FUNCTION_WORDS = words(
     "the of and to in is was are were be been it its that this these those for on with by at from or not has "
     "have had he she they we you his her their which who will would can may must should if but than there"

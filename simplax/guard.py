@@ -12,6 +12,7 @@ from input_pipeline.tokens import VERBATIM
 from simplax.metrics.facts import invented_numbers, sentence_starts
 
 _PHRASE = 4  # Words. Splitting a sentence rightly repeats a shorter subject.
+_CLAUSE_NUMBER = regex.compile(r"[\d.]+\((\d|[a-z]|[ivx]+)\)")
 _UNREADABLE = regex.compile(r"\p{Extended_Pictographic}|\p{Regional_Indicator}|(?=\p{L})\P{Latin}")
 
 
@@ -33,6 +34,12 @@ def find_fault(
         return "invents a number"
     if _negations(after) != _negations(before):
         return "changes a negation"
+    if _conditions(after) < _conditions(before):
+        return "drops a condition"
+    if _count(after, english.OBLIGATIONS) > _count(before, english.OBLIGATIONS):
+        return "adds an obligation"
+    if any(clause[0] in after for clause in _clause_numbers(before) - _clause_numbers(after)):
+        return "cuts a clause's number short"
     if _repeats(before, after) or _goes_in_a_circle(before, after):
         return "repeats itself"
     if _unpaired(after) != _unpaired(before):
@@ -57,12 +64,25 @@ def lost_term(source: Sequence[str], output: Sequence[str], terms: Sequence[Sequ
 
 
 def can_be_cut(words: Sequence[str]) -> bool:
-    """Whether the guard lets these words go: they hold no negation and no half of a pair of marks."""
-    return not _negations(words) and not _unpaired(words)
+    """Whether the guard lets these words go: they hold no negation, condition or half of a pair of marks."""
+    return not (_negations(words) or _conditions(words) or _unpaired(words))
 
 
 def _negations(words: Sequence[str]) -> int:
-    return sum(word in english.NEGATIONS for word in words)
+    return _count(words, english.NEGATIONS)
+
+
+def _conditions(words: Sequence[str]) -> int:
+    return _count(words, english.CONDITIONS) + _phrases(words, 2)["provided", "that"]
+
+
+def _count(words: Sequence[str], kind: frozenset[str]) -> int:
+    return sum(word in kind for word in words)
+
+
+def _clause_numbers(words: Sequence[str]) -> set[tuple[str, ...]]:
+    """Such as 4(b)."""
+    return {phrase for phrase in _phrases(words, 4) if _CLAUSE_NUMBER.fullmatch("".join(phrase))}
 
 
 def _repeats(before: Sequence[str], after: Sequence[str]) -> bool:

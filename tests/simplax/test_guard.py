@@ -42,6 +42,24 @@ def test_faults(output, cause):
     assert cause in fault(output)
 
 
+RULE = "Under section 4(b) you may appeal the ruling, provided that you pay."
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("You may appeal if you pay.", None),
+        ("You may appeal the ruling if you pay. The ruling is under section 4(b).", None),
+        ("Under section 4(b) you may appeal the ruling.", "drops a condition"),
+        ("You must appeal if you pay.", "adds an obligation"),
+        ("Under section 4 you may appeal if you pay.", "cuts a clause's number short"),
+        ("You may appeal the ruling under the ruling if you pay.", "repeats itself"),
+    ],
+)
+def test_a_rule_keeps_its_force(output, cause):
+    assert fault(output, RULE) == cause
+
+
 @pytest.mark.parametrize("thing", ["https://example.org/a", "🙂", "東京", "`x = 1`", "<unk>"])
 def test_what_the_model_cannot_read_must_survive(thing):
     assert "drops" in fault("We saw it.", f"We saw it {thing} today.")
