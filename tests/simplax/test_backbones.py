@@ -79,9 +79,8 @@ def test_a_shortlist_scores_its_subwords_and_the_sources_once_each(tiny):
     np.testing.assert_allclose(short.logits[0][:, live], whole.logits[0][:, ids], atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("family", "mode"), [("sdiss", "lora"), pytest.param("suc", "all", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("family", "mode"), [("sdiss", "lora"), ("suc", "all")])
 def test_it_learns_moves_with_its_backbone_and_is_fine_tuned(simplax, backbone, tmp_path, family, mode):
     own = shutil.copytree(backbone, tmp_path / "t5")
     pairs = write_jsonl(tmp_path / "pairs.jsonl", toy_pairs(400))

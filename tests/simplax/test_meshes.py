@@ -97,6 +97,7 @@ def test_a_mesh_gives_one_devices_loss_gradients_and_text(name, shape):
     assert decoded(name, shape) == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_accumulating_and_rematerialising_change_nothing(name):
     plain = loss_and_gradients(name, model=NO_DROPOUT[name])
@@ -104,6 +105,7 @@ def test_accumulating_and_rematerialising_change_nothing(name):
     np.testing.assert_allclose(frugal, plain, atol=1e-4, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_bfloat16_stays_close_and_gives_float32_gradients(name):
     exact, rough = on_one_device(name)[0], loss_and_gradients(name, compute_dtype="bfloat16")

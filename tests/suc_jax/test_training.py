@@ -10,7 +10,7 @@ from simplax_launch.experiments import load_config, resolve, split_overrides
 from tests.toys import NOUNS, checkpoint, quick_learning, shrunk, toy_pairs, write_jsonl
 
 
-@pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
+@pytest.mark.parametrize("optimizer", ["adagrad", pytest.param("adam", marks=pytest.mark.slow)])
 def test_stage_two_freezes_the_context_module_and_either_stage_resumes(
     simplax, tmp_path, monkeypatch, optimizer
 ):
