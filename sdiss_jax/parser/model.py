@@ -3,7 +3,6 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from input_pipeline.vocabulary import PAD, UNK
@@ -41,6 +40,8 @@ class Biaffine(nn.Module):
 
     def __call__(self, words: Words, gold: EdgeList) -> Loss:
         """Sigmoid cross-entropy on every pair of words, and softmax cross-entropy on gold edges' labels."""
+        import optax  # Parsing does not need it, and it is slow to import.
+
         states = self.encode(words)
         scores = self.score_edges(states)
         rows = jnp.arange(len(scores))[:, None]
