@@ -30,6 +30,12 @@ OPENING_MARKS = words("( [ { “ ‘")
 CLOSING_MARKS = words(") ] } ” ’")
 CLITICS = words("’s ’re ’ve ’ll ’d ’m n’t")
 NEGATIONS = words("not n’t no never none nobody nothing nowhere neither nor cannot without unless")
+# Each holds a "not", so "was denied" may become "was not given" but never "was given".
+DENIALS = words(
+    "prevent prevents prevented preventing deny denies denied denying refuse refuses refused refusing "
+    "forbid forbids forbade forbidden prohibit prohibits prohibited fail fails failed failing "
+    "lack lacks lacked lacking unable"
+)
 CONDITIONS = words("if only except until")
 OBLIGATIONS = words("must shall should")
 FUNCTION_WORDS = words(

@@ -77,7 +77,18 @@ class SubwordCodec:
 
     def usual_spelling(self, word: str) -> str | None:
         """Lower case for a word that T5 holds whole in lower case. Others may be names, and give None."""
-        return word.lower() if _SPACE + word.lower() in self._ids else None
+        # T5 spells "a" and "he" in two pieces.
+        is_plain = _SPACE + word.lower() in self._ids or word.capitalize() in english.SENTENCE_OPENERS
+        return word.lower() if is_plain else None
+
+    @functools.cached_property
+    def word_ranks(self) -> list[int]:
+        """For each id that starts a lower-case word, the id itself, as T5's run from common to rare. Else 0."""
+        ranks = [0] * self.generated_size
+        for index, text in enumerate(self._texts):
+            if text.startswith(_SPACE) and text[1:].isalpha() and text.islower():
+                ranks[index] = index
+        return ranks
 
     def text(self, index: int) -> str:
         return self._texts[index]

@@ -69,11 +69,11 @@ def can_be_cut(words: Sequence[str]) -> bool:
 
 
 def _negations(words: Sequence[str]) -> int:
-    return _count(words, english.NEGATIONS)
+    return _count(words, english.NEGATIONS) + _count(words, english.DENIALS)
 
 
 def _conditions(words: Sequence[str]) -> int:
-    return _count(words, english.CONDITIONS) + _phrases(words, 2)["provided", "that"]
+    return _count(words, english.CONDITIONS) + list(itertools.pairwise(words)).count(("provided", "that"))
 
 
 def _count(words: Sequence[str], kind: frozenset[str]) -> int:

@@ -46,6 +46,9 @@ class Options:
     def named_controls(self) -> list[str]:
         return [name for name in ("level", *RANGES, "split") if getattr(self, name) is not None]
 
+    def guards(self, by_default: bool) -> bool:
+        return (by_default if self.guard is None else self.guard) and not self.tokenized
+
     def controls(self, own: ControlSettings) -> ControlSettings:
         """The model's `own` settings at this level. A control that is named holds for every sentence."""
         chosen = scaled(own, LEVELS[self.level or "medium"])

@@ -14,13 +14,16 @@ from simplax.layers.pointer import Prediction
 
 
 class DecoderState(NamedTuple):
-    cache: Any  # The model's own; it has a method `reordered(parents)`.
+    cache: Any  # The model's own; it has the methods `reordered(parents)` and `with_room(steps)`.
     trail: Trail
     attended: Float[Array, "batch beams source"]  # The attention so far, summed over steps.
 
     def reordered(self, parents: Int[Array, "batch beams"]) -> "DecoderState":
         trail, attended = jax.tree.map(lambda array: take_beams(array, parents), (self.trail, self.attended))
         return DecoderState(self.cache.reordered(parents), trail, attended)
+
+    def with_room(self, steps: int) -> "DecoderState":
+        return self._replace(cache=self.cache.with_room(steps))
 
 
 class Seq2Seq(nn.Module):

@@ -82,6 +82,10 @@ class DecodeSettings:
     batch_size: Positive = 32
     buckets: tuple[Positive, ...] = (24, 48, 104)  # Padded source lengths; each compiles once.
     shortlist: Natural = 0  # A backbone scores only this many common subwords and the source's; 0 is all.
+    reword_bias: Amount = (
+        0.0  # On a backbone: how hard `controls.kept` pushes towards words not in the source.
+    )
+    rarity_bias: Amount = 0.0  # Likewise, how hard `controls.rarity` pushes away from rare words.
     guard: bool = False  # Takes the best hypothesis that passes `simplax.guard`, or else the source.
     safe_edits: bool = False  # The guard also undoes every edit that `simplax.safe_edits` does not allow.
     controls: ControlSettings = dataclasses.field(default_factory=ControlSettings)
@@ -109,6 +113,10 @@ class SimplifierSettings(Settings):
 
     def refuse_on_backbone(self, **switches: object) -> None:
         """Refuses the settings that only a word-level model has. A key has `__` for each dot."""
+        if (self.decode.reword_bias or self.decode.rarity_bias) and not (
+            self.backbone and self.text.controls
+        ):
+            raise InputError("config.decode's two biases need a backbone and config.text.controls")
         switches |= {"text__copy_unknown": self.text.copy_unknown, "text__word_shapes": self.text.word_shapes}
         switches["text__entities"] = self.text.entities != "off"
         if self.backbone and (on := [key for key, value in switches.items() if value]):

@@ -149,10 +149,9 @@ class Simplifier:
 
     def _chooser(self, options: Options) -> Chooser:
         decode = self.settings.decode
-        guard = decode.guard if options.guard is None else options.guard
         terms = [tokenize(term).words for term in options.keep if term.strip()]
         swaps = set(self.features.vocabularies.get("swaps", ())) if decode.safe_edits else None
-        return Chooser(self.features.codec, options.tokenized, guard, terms, swaps)
+        return Chooser(self.features.codec, options.tokenized, options.guards(decode.guard), terms, swaps)
 
     def _reason_to_skip(
         self, line: int, sentence: Sentence, example: Example, controls: ControlSettings

@@ -12,6 +12,7 @@ from benchmarks.common import print_table
 from benchmarks.speed.commands import scaling, start_up
 from benchmarks.speed.decoding import decoding
 from benchmarks.speed.paper_size import paper_decoding, paper_training
+from benchmarks.speed.timing import peak_megabytes
 from simplax.allocation import reuse_freed_memory
 
 PARTS = {part.__name__: part for part in (decoding, paper_decoding, paper_training, start_up, scaling)}
@@ -35,9 +36,7 @@ def main() -> None:
     print_table(part(arguments))
     if part not in (start_up, scaling):  # Those run other processes, which need the device.
         device = jax.devices()[0]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-            2**20 if sys.platform == "darwin" else 2**10
-        )
+        peak = peak_megabytes(resource.getrusage(resource.RUSAGE_SELF))
         on_device = (device.memory_stats() or {}).get("peak_bytes_in_use", 0) / 2**20
         print(
             f"{device.device_kind}, {os.cpu_count()} cores, jax {jax.__version__}; peak {peak:,.0f} MB",

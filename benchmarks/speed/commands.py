@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.common import lines
-from benchmarks.speed.timing import in_turns, spread
+from benchmarks.speed.timing import in_turns, peak_megabytes, spread
 
 SIMPLAX = [sys.executable, "-m", "simplax_launch"]
 
@@ -24,7 +24,7 @@ def run(command: list[str]) -> tuple[float, float]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return time.perf_counter() - start, peak_megabytes(usage)
 
 
 def start_up(arguments: argparse.Namespace) -> Iterator[list[str]]:

@@ -3,6 +3,7 @@
 import argparse
 import collections
 import dataclasses
+import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -94,13 +95,8 @@ def paper_decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
     source, target, _ = weights_passed(params)
     flops = 2 * sum(source * (len(example.source) + 1) + target * 5 * FORCED_STEPS for example in examples)
     yield HEADING[:-2]
-    yield _row(
-        "SDISS, beam 5, sentences",
-        lambda: decoder.decode(params, examples, Options()) and None,
-        len(examples),
-        flops,
-        arguments.rounds,
-    )
+    work = functools.partial(decoder.decode, params, examples, Options())
+    yield _row("SDISS, beam 5, sentences", work, len(examples), flops, arguments.rounds)
 
 
 def paper_training(arguments: argparse.Namespace) -> Iterator[list[str]]:
@@ -136,9 +132,9 @@ def _training(config: str, words: int, examples: Sequence[Example], rounds: int)
     trainer = Trainer(
         learner, make_optimizer(settings.optimizer, make_schedule(settings.optimizer, 10**6)), mesh, settings
     )
-    state, waits, steps = trainer.initial_state(), [], 1 if jax.default_backend() == "cpu" else 20
+    state, waits, steps = trainer.initial_state(), [], 2 if jax.default_backend() == "cpu" else 20
 
-    def work() -> object:
+    def work() -> None:
         nonlocal state
         start, waited = time.perf_counter(), 0.0
         for number in range(int(state.step), int(state.step) + steps):
@@ -148,7 +144,6 @@ def _training(config: str, words: int, examples: Sequence[Example], rounds: int)
             state, _ = trainer.step_for(every_parameter)(state, {}, batch, np.int32(number))
         jax.block_until_ready(state)
         waits.append(waited / (time.perf_counter() - start))
-        return None
 
     source, target, *context = np.mean([lengths[index] for index in members], axis=0)
     pairs = steps * plan.rows(shape)

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import resource
+import sys
 import time
 from collections.abc import Callable, Mapping
 
@@ -23,9 +25,11 @@ class Timings:
 
 
 def in_turns(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, Timings]:
+    """Each must wait for the device before it returns."""
+
     def timed(work: Callable[[], object]) -> float:
         start = time.perf_counter()
-        jax.block_until_ready(work())
+        work()
         return time.perf_counter() - start
 
     first, *rest = ([timed(work) for work in rivals.values()] for _ in range(rounds + 1))
@@ -37,7 +41,11 @@ def matmul(dtype: str = "float32") -> tuple[Callable[[], object], float]:
     side, repeats = _MATMUL.get(jax.default_backend(), 8192), 4
     matrix = jax.random.normal(jax.random.key(0), (side, side), dtype) / side**0.5
     chain = jax.jit(lambda matrix: functools.reduce(jnp.matmul, [matrix] * (repeats + 1)))
-    return functools.partial(chain, matrix), 2.0 * side**3 * repeats
+    return lambda: chain(matrix).block_until_ready(), 2.0 * side**3 * repeats
+
+
+def peak_megabytes(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def spread(values: np.ndarray, form: str = ".2f") -> str:

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import io
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,11 @@ try:
     import tensorflow_datasets as tfds
 except ImportError:
     raise InputError("training needs tensorflow-datasets and Grain; on Windows, use WSL") from None
+
+
+class _LocalInfo(tfds.core.DatasetInfo):
+    def initialize_from_bucket(self) -> None:
+        """TFDS's bucket holds none of ours, and looking leaves an empty temporary folder behind."""
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -44,18 +50,27 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             # Runs that share a cache take turns, and the later ones find the work done.
             with filelock.FileLock(self.cache / f".{self.fingerprint}.lock"), _quietly():
                 if not self.is_prepared():
-                    config = tfds.download.DownloadConfig(try_download_gcs=False)
-                    tfds.disable_progress_bar()  # It draws three, and we draw our own.
-                    self.download_and_prepare(download_dir=self.cache / "downloads", download_config=config)
-                    tfds.enable_progress_bar()
+                    self._build()
         if not self.info.splits:  # Built by someone else since this builder was made.
             with _quietly():
                 self.info.read_from_directory(self.data_dir)
         return self.as_data_source(split)
 
+    def _build(self) -> None:
+        config = tfds.download.DownloadConfig(try_download_gcs=False)
+        tfds.disable_progress_bar()  # It draws three, and we draw our own.
+        try:
+            self.download_and_prepare(download_dir=self.cache / "downloads", download_config=config)
+        except RuntimeError as error:  # ArrayRecord reports a full disk as one.
+            if not (failed := re.search(r"write\(\) failed: ([^;]*)", str(error))):
+                raise
+            raise OSError(f"cannot write prepared data in {self.cache}: {failed[1]}") from error
+        finally:
+            tfds.enable_progress_bar()
+
     def _describe(self, features: Mapping[str, Any]) -> tfds.core.DatasetInfo:
         # Unshuffled, so that record n is line n of the user's files.
-        return tfds.core.DatasetInfo(
+        return _LocalInfo(
             builder=self,
             description=self.__doc__,
             features=tfds.features.FeaturesDict(dict(features)),

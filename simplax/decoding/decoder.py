@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,6 +17,7 @@ from input_pipeline.controls import with_chosen_controls
 from input_pipeline.errors import InputError
 from input_pipeline.examples import Example
 from input_pipeline.settings import ControlSettings
+from input_pipeline.subwords import SubwordCodec
 from input_pipeline.vocabulary import PAD, RESERVED
 from simplax.compiling import jit_quickly
 from simplax.decoding.search import (
@@ -27,12 +29,16 @@ from simplax.decoding.search import (
     greedy_search,
     take_rows,
 )
+from simplax.decoding.steering import steered, word_bias
+from simplax.decoding.weights_first import TRANSPOSED, transposed, weights_first
 from simplax.features import Features
+from simplax.layers.embedding import Source
 from simplax.layers.pointer import likely_words
 from simplax.mesh import beside, mesh_of, padded_rows, to_host
 from simplax.model_folder import Params
 from simplax.options import Options
 from simplax.seq2seq import DecoderState, Seq2Seq
+from simplax.sharding import IN_USE, shardings_for
 
 BeamPenalty = Callable[[Array], Array]  # From the attention summed so far to each beam's penalty.
 
@@ -62,6 +68,7 @@ class Decoder:
         self._model, self._features, self._penalty = model, features, penalty
         self._settings = features.settings.decode
         self._search = jit_quickly(self.search_batch, static_argnames="method")
+        self._transposed: tuple[Params, Params] = {}, {}  # The latest parameters, and theirs.
 
     def decode(
         self,
@@ -77,6 +84,8 @@ class Decoder:
             for e in examples
         ]
         lengths = [self._features.source_length(example) for example in examples]
+        if (mesh := mesh_of(params)) and mesh.shape["fsdp"] > 1:  # Gathered once, and not at every step.
+            params = jax.device_put(params, shardings_for(params, mesh, IN_USE))
         run = functools.partial(self._decode_batch, params, self._method(options, params))
         return map_in_buckets(
             run, examples, lengths, settings.buckets, options.batch_size or settings.batch_size
@@ -86,17 +95,23 @@ class Decoder:
         settings, beams = self._settings, options.beam or self._settings.beam
         if options.shortlist and not settings.shortlist:
             raise InputError("this model has no shortlist; config.decode.shortlist gives a backbone one")
-        guards = (settings.guard if options.guard is None else options.guard) and not options.tokenized
-        # An accelerator takes as long over a small batch, and rows on a mesh cannot move cheaply.
-        shrinks = jax.default_backend() == "cpu" and not mesh_of(params)
+        wanted = beams if options.guards(settings.guard) or options.keep else 1
         shortlist = 0 if options.shortlist is False else settings.shortlist
-        return Method(beams, beams if guards or options.keep else 1, shortlist, shrinks)
+        # An accelerator takes as long over a small batch, and rows on a mesh cannot move cheaply.
+        return Method(beams, wanted, shortlist, shrinks=_on_one_cpu(params))
+
+    def _transposed_of(self, params: Params) -> Params:
+        if self._transposed[0] is not params:
+            self._transposed = params, transposed(params) if _on_one_cpu(params) else {}
+        return self._transposed[1]
 
     def _decode_batch(
         self, params: Params, method: Method, examples: list[Example], width: int, rows: int
     ) -> list[Decoded]:
         inputs = pad_rows(self._features.inputs(examples, width), padded_rows(rows, mesh_of(params)))
-        found, limits, details = to_host(self._search(params, beside(params, inputs), method))
+        found, limits, details = to_host(
+            self._search(params, beside(params, inputs), method, self._transposed_of(params))
+        )
         results = []
         for row, example in enumerate(examples):
             candidates = []
@@ -111,16 +126,24 @@ class Decoder:
         return results
 
     def search_batch(
-        self, params: Params, inputs: Any, method: Method
+        self, params: Params, inputs: Any, method: Method, transposed: Params | None = None
     ) -> tuple[Hypotheses, Array, dict[str, Array]]:
         shortlist = self._features.shortlist(method.shortlist) if method.shortlist else ()
         model = self._model.shortlisted(shortlist) if shortlist else self._model
-        apply: Callable[..., Any] = functools.partial(model.apply, {"params": params})
+
+        def apply(*arguments: Any, method: str) -> Any:
+            with nn.intercept_methods(weights_first):
+                return model.apply(
+                    {"params": params, TRANSPOSED: transposed or {}}, *arguments, method=method
+                )
+
         # A limit follows its sentence and not the padding. Rows of padding end at once.
         words = (inputs.source.copy_ids != PAD).sum(axis=1)
         limits = jnp.minimum(_output_limit(words), self._settings.max_tokens) * (words > 0)
         steps = min(_output_limit(inputs.source.ids.shape[1]), self._settings.max_tokens) + 1
-        encoded, state = apply(inputs, method.beams, steps, method="start")
+        # A search that shrinks its batch makes room in the cache as it goes.
+        room = 0 if method.shrinks and method.beams > 1 else steps
+        encoded, state = apply(inputs, method.beams, room, method="start")
         search = self._search_over(apply, method, steps, (inputs, encoded))
         if method.beams == 1:
             found = greedy_search(search, state, limits)
@@ -137,10 +160,11 @@ class Decoder:
     ) -> Search:
         """`batch` is the inputs and what the encoder made of them."""
         copy_ids, penalty = batch[0].source.copy_ids, self._penalty
-        is_word = copy_ids != PAD
+        is_word, bias = copy_ids != PAD, self._word_bias(batch[0].source)
 
         def step(state: DecoderState, tokens: Array, position: Array) -> Step:
             prediction, state = apply(*batch, state, tokens, position, method="step")
+            prediction = prediction if bias is None else steered(prediction, bias)
             ids, log_probs = likely_words(prediction, copy_ids, 2 * method.beams + RESERVED)
             unwritable = jnp.isin(ids, np.array(self._features.codec.unwritable))
             focus = jnp.argmax(jnp.where(is_word[:, None], prediction.attention, -1), axis=-1)
@@ -163,7 +187,18 @@ class Decoder:
             penalty=(lambda state: penalty(state.attended)) if penalty else None,
             wanted=method.wanted,
             for_rows=for_rows if method.shrinks else None,
+            with_room=DecoderState.with_room,
         )
+
+    def _word_bias(self, source: Source) -> Array | None:
+        codec, settings = self._features.codec, self._settings
+        if isinstance(codec, SubwordCodec) and (settings.reword_bias or settings.rarity_bias):
+            return word_bias(source, codec.word_ranks, settings)
+        return None
+
+
+def _on_one_cpu(params: Params) -> bool:
+    return jax.default_backend() == "cpu" and not mesh_of(params)
 
 
 def _output_limit(source_length: Any) -> Any:

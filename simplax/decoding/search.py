@@ -13,7 +13,8 @@ from input_pipeline.vocabulary import BOS, EOS
 from simplax.layers.cache import take_beams
 
 IMPOSSIBLE = -1e9
-_FEWEST_ROWS = 16  # A smaller batch is hardly faster, and each size is one more loop to compile.
+_FEWEST_ROWS = 8  # A smaller batch is hardly faster, and each size is one more loop to compile.
+_LEAST_ROOM = 24  # Steps. A shorter cache saves less than splitting the batch costs.
 
 
 class Step(NamedTuple):
@@ -21,6 +22,10 @@ class Step(NamedTuple):
     attended: Int[Array, "batch beams"]  # The source position that the model looked at most.
     state: Any
     ids: Any = None  # Of the candidates, in the same shape; None if they are all the ids, in order.
+
+
+def _as_it_is(state: Any, steps: int) -> Any:
+    return state
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Search:
     wanted: int | None = None  # How many of the best hypotheses must be settled; None is the whole beam.
     # The same search for some rows of the batch. With it, sentences that are done stop costing anything.
     for_rows: Callable[[Int[Array, " rows"]], "Search"] | None = None
+    with_room: Callable[[Any, int], Any] = _as_it_is  # Lets a state take this many steps in all.
 
     def advance(self, state: Any, tokens: Array, position: Array, limits: Int[Array, " batch"]) -> Step:
         """One step, with the end forbidden before `min_tokens` and forced at each sentence's limit."""
@@ -113,21 +119,36 @@ def beam_search(search: Search, state: Any, limits: Int[Array, " batch"], beams:
     """The `beams` best finished hypotheses of each sentence."""
     empty = Hypotheses.empty(len(limits), beams, search.max_steps)
     root = empty._replace(scores=empty.scores.at[:, 0].set(0))
-    return _finish(search, _Beams(jnp.int32(0), root, empty, jnp.zeros(len(limits), bool), limits, state))
+    start = _Beams(jnp.int32(0), root, empty, jnp.zeros(len(limits), bool), limits, state)
+    return _finish(search, start, room=0)
 
 
-def _finish(search: Search, loop: _Beams) -> Hypotheses:
-    """Runs until half of the sentences are done, and then goes on with the rest as a smaller batch."""
-    half = len(loop.done) // 2
-    left = half if search.for_rows and half >= _FEWEST_ROWS else 0
+def _finish(search: Search, loop: _Beams, room: int) -> Hypotheses:
+    """Searches in phases, each with half the rows of the one before and room for more steps.
+
+    A phase ends when half of its sentences are done or its room is used up. The next one then takes the
+    sentences that are left, in two turns if need be.
+    """
+    rows = len(loop.done)
+    phases = max((rows // _FEWEST_ROWS).bit_length(), 1) if search.for_rows else 1
+    room = min(max(room + (search.max_steps - room) // phases, _LEAST_ROOM), search.max_steps)
+    half = rows // 2 if phases > 1 else 0
     loop = jax.lax.while_loop(
-        lambda loop: (~loop.done).sum() > left, functools.partial(_extend, search), loop
+        lambda loop: ((~loop.done).sum() > half) & (loop.position < room),
+        functools.partial(_extend, search),
+        loop._replace(state=search.with_room(loop.state, room)),
     )
-    if not (left and search.for_rows):
+    if not (half and (for_rows := search.for_rows)):
         return loop.finished
-    rows = jnp.argsort(loop.done)[:left]
-    rest = _finish(search.for_rows(rows), take_rows(loop, rows))
-    return jax.tree.map(lambda whole, part: whole.at[rows].set(part), loop.finished, rest)
+
+    def take_turn(progress: tuple[Hypotheses, Array]) -> tuple[Hypotheses, Array]:
+        finished, done = progress
+        chosen = jnp.argsort(done)[:half]
+        part = _finish(for_rows(chosen), take_rows(loop._replace(finished=finished, done=done), chosen), room)
+        finished = jax.tree.map(lambda whole, own: whole.at[chosen].set(own), finished, part)
+        return finished, done.at[chosen].set(True)
+
+    return jax.lax.while_loop(lambda progress: ~progress[1].all(), take_turn, (loop.finished, loop.done))[0]
 
 
 def take_rows(tree: Any, rows: Int[Array, " rows"]) -> Any:

@@ -51,6 +51,15 @@ class Cache(NamedTuple):
     def reordered(self, parents: Int[Array, "batch beams"]) -> "Cache":
         return self._replace(ancestry=take_beams(self.ancestry, parents))
 
+    def with_room(self, steps: int) -> "Cache":
+        """The same, with slots for this many steps in all. Attention reads every slot, filled or not."""
+        _, beams, slots = self.ancestry.shape
+
+        def lengthen(array: Array) -> Array:
+            return jnp.pad(array, [(0, (steps * beams - slots) * (axis == 2)) for axis in range(array.ndim)])
+
+        return Cache(*jax.tree.map(lengthen, (self.layers, self.ancestry)), self.filled)
+
 
 def take_beams(array: Array, parents: Int[Array, "batch chosen"]) -> Array:
     """Picks along axis 1 for each row of axis 0."""

@@ -7,8 +7,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from input_pipeline.vocabulary import EOS, PAD
+from simplax.layers.cache import take_beams
 
 _TINY = 1e-30  # Keeps the log of an impossible word finite.
+_BLOCK = 32
 
 
 class Prediction(NamedTuple):
@@ -49,9 +51,11 @@ def likely_words(
     Only the generator's best words and the source's can be among them, so the whole mixture is never built.
     A place that holds nothing has the id PAD.
     """
-    logits, size = prediction.logits, prediction.logits.shape[-1]
-    # Flattened, as that is the shape for which XLA has a fast top-k.
-    best = jax.lax.top_k(logits.reshape(-1, size), min(count, size))[1].reshape(*logits.shape[:2], -1)
+    size = prediction.logits.shape[-1]
+    logits = jnp.pad(prediction.logits, ((0, 0), (0, 0), (0, -size % _BLOCK)), constant_values=-jnp.inf)
+    logits = jax.lax.optimization_barrier(logits)  # Or each of their readers would make its own copy.
+    prediction = prediction._replace(logits=logits)
+    best = _best_places(logits.reshape(-1, logits.shape[-1]), min(count, size)).reshape(*logits.shape[:2], -1)
     ids = jnp.concatenate([jnp.where(best == EOS, PAD, best), jnp.full_like(best[..., :1], EOS)], axis=-1)
     if prediction.gate is not None:
         ids = jnp.concatenate([ids, jnp.broadcast_to(copy_ids[:, None], prediction.attention.shape)], axis=-1)
@@ -66,6 +70,17 @@ def likely_words(
     if prediction.shortlist is not None:
         ids = jnp.take_along_axis(prediction.shortlist[:, None], ids, axis=-1)
     return ids, log_probs
+
+
+def _best_places(scores: Float[Array, "rows size"], count: int) -> Int[Array, "rows count"]:
+    """Top-k in two steps: the best scores all lie in the blocks whose own best are highest."""
+    rows, size = scores.shape
+    if size < 2 * count * _BLOCK:
+        return jax.lax.top_k(scores, count)[1]
+    blocks = scores.reshape(rows, -1, _BLOCK)
+    chosen = jax.lax.top_k(blocks.max(axis=-1), count)[1]
+    within = jax.lax.top_k(take_beams(blocks, chosen).reshape(rows, -1), count)[1]
+    return take_beams(chosen, within // _BLOCK) * _BLOCK + within % _BLOCK
 
 
 def gold_copy_mass(

@@ -16,6 +16,7 @@ from simplax.decoding.decoder import Method
 from simplax.family import SimplifierFamily
 from simplax.mesh import by_rows, make_mesh, padded_rows
 from simplax.model_folder import Vocabularies
+from simplax.sharding import IN_USE
 from simplax.training.learner import SAMPLE, SimplifierLearner
 from simplax.training.optimizers import make_optimizer, make_schedule
 from simplax.training.step import Trainer, abstract
@@ -79,7 +80,7 @@ def trace_steps(
         return jax.tree.map(widen, learner.collate([SAMPLE], width))
 
     state, frozen = trainer.abstract_state, abstract(learner.frozen, mesh)
-    params = abstract(jax.eval_shape(merged, state.params, frozen), mesh)
+    params = abstract(jax.eval_shape(merged, state.params, frozen), mesh, IN_USE)
     widest = width or train.buckets[-1]
     pairs = batch(padded_rows(train.rows((widest,)), mesh, train.accumulate), widest)
     sources = batch(padded_rows(decode.batch_size, mesh), width or decode.buckets[-1]).inputs

@@ -5,6 +5,7 @@ import functools
 import json
 import logging
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -22,8 +23,7 @@ from simplax.training.step import TrainState
 
 class Checkpoints:
     def __init__(self, folder: str, keep: int) -> None:
-        # Orbax warns of every wait and logs a traceback for each error that it also raises.
-        logging.getLogger("absl").setLevel(logging.CRITICAL)
+        _report_errors_once()
         self._folder = epath.Path(folder)
         options = ocp.CheckpointManagerOptions(max_to_keep=keep, cleanup_tmp_directories=True)
 
@@ -110,6 +110,20 @@ class Checkpoints:
             raise OSError(
                 f"cannot write a checkpoint in {self._folder}: {cause}; earlier ones are kept"
             ) from error
+
+
+@functools.cache
+def _report_errors_once() -> None:
+    """Orbax raises a failed write, but also logs it, and each write still under way then prints a traceback."""
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    report = sys.excepthook
+
+    def report_others(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+        if (kind, str(error)) != (RuntimeError, "Event loop is closed"):
+            report(kind, error, trace)
+
+    sys.excepthook = report_others
 
 
 @jax.jit

@@ -1,9 +1,11 @@
 """The training state, and the one jitted step that advances it."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
@@ -14,7 +16,8 @@ from simplax.backbones.lora import merged
 from simplax.mesh import from_host, replicated
 from simplax.model_folder import Params
 from simplax.settings import Settings
-from simplax.sharding import IN_USE, dict_keys, shardings_for
+from simplax.sharding import IN_USE, STORED, dict_keys, shardings_for
+from simplax.training.cpu_gradients import fewer_transposes
 from simplax.training.task import Learner, Loss, every_parameter
 
 
@@ -53,12 +56,14 @@ class Trainer:
         trains: Callable[[tuple[str, ...]], bool] = every_parameter,
     ) -> tuple[Loss, Params]:
         """Of the whole batch, worked through in `train.accumulate` parts."""
+        on_one_cpu = [device.platform for device in self._mesh.devices.flat] == ["cpu"]
 
         def objective(params: Params, batch: Any, rng: PRNGKeyArray) -> tuple[Array, Loss]:
             params = merged(_unless_frozen(trains, params, jax.lax.stop_gradient(params)), frozen)
             params = optax.tree.cast(params, self._settings.train.compute_dtype)
             params = jax.lax.with_sharding_constraint(params, shardings_for(params, self._mesh, IN_USE))
-            loss = self._learner.loss(params, batch, rng)
+            with nn.intercept_methods(fewer_transposes) if on_one_cpu else contextlib.nullcontext():
+                loss = self._learner.loss(params, batch, rng)
             return loss.value, loss
 
         differentiate, parts = jax.grad(objective, has_aux=True), self._settings.train.accumulate
@@ -100,12 +105,12 @@ class Trainer:
         return jax.jit(step, donate_argnums=0, out_shardings=(self._shardings, replicated(self._mesh)))
 
 
-def abstract(tree: Any, mesh: Mesh) -> Any:
+def abstract(tree: Any, mesh: Mesh, rules: Mapping[str, str | None] = STORED) -> Any:
     """The shapes of parameters or state, each with its place on `mesh`."""
     return jax.tree.map(
         lambda array, sharding: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding),
         tree,
-        shardings_for(tree, mesh),
+        shardings_for(tree, mesh, rules),
     )
 
 

@@ -60,6 +60,12 @@ def test_a_rule_keeps_its_force(output, cause):
     assert fault(output, RULE) == cause
 
 
+def test_a_verb_that_holds_a_not_counts_as_a_negation():
+    source = "The flood prevented them from leaving."
+    assert fault("The flood allowed them to leave.", source) == "changes a negation"
+    assert fault("The flood did not let them leave.", source) is None
+
+
 @pytest.mark.parametrize("thing", ["https://example.org/a", "🙂", "東京", "`x = 1`", "<unk>"])
 def test_what_the_model_cannot_read_must_survive(thing):
     assert "drops" in fault("We saw it.", f"We saw it {thing} today.")

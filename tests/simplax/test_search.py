@@ -102,14 +102,14 @@ def test_stopping_once_the_best_is_settled_gives_the_same_best():
     )
 
 
-@pytest.mark.parametrize("copies", [True, False])
-def test_the_likely_words_hold_the_best_of_the_whole_mixture(copies):
+@pytest.mark.parametrize(("copies", "size"), [(True, 40), (False, 40), (True, 333)])
+def test_the_likely_words_hold_the_best_of_the_whole_mixture(copies, size):
     rng = np.random.default_rng(0)
     attention = jax.nn.softmax(rng.normal(0, 2, (30, 2, 6)))
     prediction = Prediction(
-        jnp.array(rng.normal(0, 2, (30, 2, 40))), attention, rng.normal(size=(30, 2)) if copies else None
+        jnp.array(rng.normal(0, 2, (30, 2, size))), attention, rng.normal(size=(30, 2)) if copies else None
     )
-    copy_ids = rng.integers(30, 46, (30, 6))
+    copy_ids = rng.integers(size - 10, size + 6, (30, 6))
     whole, (ids, log_probs) = (
         np.array(mixed_log_probs(prediction, copy_ids)),
         likely_words(prediction, copy_ids, 5),

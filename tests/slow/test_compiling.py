@@ -32,6 +32,7 @@ def test_it_compiles_for_a_slice_and_fits_a_chip(config, topology, fsdp):
     print(config, topology, costs)
     assert all(0 < cost["memory"] < 16e9 for cost in costs.values())
     assert ("all-gather" in costs["train"]["collectives"]) == (fsdp > 1)
+    assert sum(traffic["size"] for traffic in costs["decode"]["collectives"].values()) < 100
 
 
 def test_it_lowers_for_cuda(config):

@@ -155,6 +155,17 @@ def test_a_write_that_fails_is_one_line_and_loses_no_checkpoint(job, alone, tmp_
     assert "from step 30" in finish(start(*job, workdir))
 
 
+def test_a_write_that_fails_while_preparing_is_one_line_and_leaves_nothing_stale(tmp_path):
+    resource = pytest.importorskip("resource")
+    pairs = write_jsonl(tmp_path / "pairs.jsonl", toy_pairs(200))
+    command = ["prepare", "--config", "suc_small", f"--config.data.train={pairs}"]
+    cache = {"SIMPLAX_CACHE": str(tmp_path / "cache")}
+    limit = (resource.RLIMIT_FSIZE, (20_000, 20_000))
+    said = finish(start(*command, env=cache, preexec_fn=lambda: resource.setrlimit(*limit)), 1)
+    assert "cannot write prepared data" in said.splitlines()[-1] and "Traceback" not in said
+    assert "200" in finish(start(*command, env=cache))
+
+
 def test_a_killed_simplify_goes_on_with_resume(write, tmp_path):
     text = write(
         "in.txt",

@@ -1,0 +1,37 @@
+"""Tilts a backbone's word choices the way its controls ask.
+
+Training pairs mostly copy, so a small model follows `kept` and `rarity` only faintly. A bias on the logits
+settles its close calls, and leaves alone a word that it is sure of.
+"""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from input_pipeline.examples import Controls
+from simplax.layers.embedding import Source
+from simplax.layers.pointer import Prediction
+from simplax.settings import DecodeSettings
+
+_EASY_RANK = 500  # Words commoner than this are all equally easy.
+
+
+def word_bias(
+    source: Source, word_ranks: Sequence[int], settings: DecodeSettings
+) -> Float[Array, "batch vocabulary"]:
+    """`word_ranks` is 0 for every id but those of lower-case words, so names and numbers get no bias."""
+    assert source.controls is not None
+    asked, ranks = Controls(*source.controls.T[..., None]), np.array(word_ranks, np.float32)
+    hardness = np.log(np.maximum(ranks / _EASY_RANK, 1))
+    is_new = jax.vmap(lambda ids: jnp.asarray(ranks > 0).at[ids].set(False))(source.ids)
+    rewording = settings.reword_bias * (1 - asked.kept) * is_new
+    return rewording - settings.rarity_bias * (1 - asked.rarity) * hardness
+
+
+def steered(prediction: Prediction, bias: Float[Array, "batch vocabulary"]) -> Prediction:
+    if prediction.shortlist is not None:
+        bias = jnp.take_along_axis(bias, prediction.shortlist, axis=1)
+    return prediction._replace(logits=prediction.logits + bias[:, None])

@@ -1,0 +1,71 @@
+"""What the decoder does around the search: the CPU's faster path, and steering."""
+
+import dataclasses
+
+import jax
+import numpy as np
+import pytest
+
+from input_pipeline.batching import pad_rows
+from input_pipeline.examples import Controls
+from sdiss_jax.family import SDISS
+from simplax import InputError
+from simplax.decoding.decoder import Method
+from simplax.decoding.steering import steered, word_bias
+from simplax.decoding.weights_first import transposed
+from simplax.layers.embedding import Source
+from simplax.layers.pointer import Prediction
+from simplax.options import Options
+from simplax.settings import DecodeSettings
+from suc_jax.family import SUC
+from tests.models import Tiny, example
+
+ONE_LAYER = {"encoder_layers": 1, "decoder_layers": 1}
+ON_BACKBONE = {"graph_encoder": False, "copy": False, "length_token": False}
+
+
+@pytest.mark.parametrize("on_backbone", [False, True])
+def test_the_faster_path_finds_what_the_plain_one_does(backbone, on_backbone):
+    """The outputs are long enough that the cache must grow, and that the second phase takes turns."""
+    decode = {"min_tokens": 26}
+    if on_backbone:
+        tiny = Tiny(SDISS, ON_BACKBONE, backbone={"folder": str(backbone)}, decode=decode)
+    else:
+        tiny = Tiny(SUC, {**ONE_LAYER, "context": "none"}, decode=decode)
+    rng = np.random.default_rng(0)
+    examples = [example(" ".join(rng.choice(["the", "cat", "it"], 13 + row % 5))) for row in range(15)]
+    inputs = pad_rows(tiny.features.inputs(examples, 24), 17)
+    search = jax.jit(tiny.decoder.search_batch, static_argnames="method")
+    plain = search(tiny.params, inputs, Method(2, 2))[0]
+    fast = search(tiny.params, inputs, Method(2, 2, shrinks=True), transposed(tiny.params))[0]
+    assert plain.lengths[:15].min() >= 26
+    np.testing.assert_array_equal(fast.tokens[:15], plain.tokens[:15])
+    np.testing.assert_allclose(fast.scores[:15], plain.scores[:15], rtol=1e-4)
+
+
+def test_the_bias_favours_new_words_and_common_ones_and_leaves_names_alone():
+    ranks = [0, 0, 100, 1000, 4000, 0]
+    controls = np.array([Controls(kept=0.6, rarity=0.8), Controls()], np.float32)
+    source = Source(np.array([[3, 5, 0], [2, 4, 0]]), None, None, controls)
+    bias = word_bias(source, ranks, DecodeSettings(reword_bias=2.0, rarity_bias=3.0))
+    expected = [0, 0, 0.8, -0.6 * np.log(2), 0.8 - 0.6 * np.log(8), 0]
+    np.testing.assert_allclose(bias, [expected, np.zeros(6)], atol=1e-6)
+
+    shortlisted = Prediction(np.ones((2, 1, 2)), None, None, np.array([[4, 2], [2, 3]]))
+    np.testing.assert_allclose(
+        steered(shortlisted, bias).logits[0, 0], 1 + np.array(expected)[[4, 2]], atol=1e-6
+    )
+
+
+def test_asking_for_rewording_steers_a_backbone_to_words_that_the_source_lacks(backbone):
+    sections = {"backbone": {"folder": str(backbone)}, "text": {"controls": True}}
+    tiny = Tiny(SDISS, ON_BACKBONE, **sections, decode={"reword_bias": 1000.0, "min_tokens": 6})
+    controls = dataclasses.replace(tiny.settings.decode.controls, kept=0.5)
+    (decoded,) = tiny.decoder.decode(tiny.params, [example("the cat left")], Options(beam=1), controls)
+    words = decoded.candidates[0].pieces
+    assert len(words) >= 6 and all(isinstance(word, str) and word.islower() for word in words)
+
+
+def test_a_model_with_no_backbone_cannot_be_steered():
+    with pytest.raises(InputError, match="need a backbone"):
+        Tiny(SDISS, decode={"reword_bias": 1.0})
