@@ -26,8 +26,9 @@ def use_backbone_recipe(config: ConfigDict) -> ConfigDict:
     config.decode.update(
         beam=4, guard=True, length_penalty=1.0, max_tokens=200, buckets=(32, 48, 72, 160), shortlist=4000
     )
+    config.decode.update(reword_bias=6.0, rarity_bias=1.5)  # Much more of the first, and it makes things up.
     config.decode.controls.update(
-        length=0.8, kept=0.55, rarity=0.55, min_tokens=8, plain_tokens=8, split_from=18, split_length=0.86
+        length=0.85, kept=0.8, rarity=0.8, min_tokens=8, plain_tokens=8, split_from=15, split_length=0.9
     )
     return config
 
@@ -38,6 +39,7 @@ def use_base_backbone(config: ConfigDict) -> ConfigDict:
         name="google/flan-t5-base", lora_rank=32, added_heads=4, dropout=0.1, updates_from=""
     )
     config.model.update(width=256, feed_forward=512)
+    config.decode.update(reword_bias=0.0, rarity_bias=0.0)  # Those were fitted to the small model.
     config.data.update(max_length=88, max_valid=1000)
     config.optimizer.update(learning_rate=2e-3, warmup_steps=150)
     config.train.update(

@@ -12,6 +12,7 @@ from input_pipeline.tokens import VERBATIM
 from simplax.metrics.facts import invented_numbers, sentence_starts
 
 _PHRASE = 4  # Words. Splitting a sentence rightly repeats a shorter subject.
+_YEAR = 4  # Digits.
 _CLAUSE_NUMBER = regex.compile(r"[\d.]+\((\d|[a-z]|[ivx]+)\)")
 _UNREADABLE = regex.compile(r"\p{Extended_Pictographic}|\p{Regional_Indicator}|(?=\p{L})\P{Latin}")
 
@@ -97,11 +98,13 @@ def _repeats(before: Sequence[str], after: Sequence[str]) -> bool:
 
 
 def _goes_in_a_circle(before: Sequence[str], after: Sequence[str]) -> bool:
-    """One sentence uses a word of the source more often than the source did: "The mill is in the mill"."""
+    """One sentence repeats a word that the source did not ("The mill is in the mill"), or a year comes again."""
     allowed = collections.Counter(before)
+    if any(len(word) == _YEAR and word.isdigit() for word in collections.Counter(after) - allowed):
+        return True
     for _, sentence in itertools.groupby(after, english.STOPS.__contains__):
         for word, count in collections.Counter(sentence).items():
-            if 0 < allowed[word] < count and len(word) > 3 and word not in english.FUNCTION_WORDS:
+            if count > max(allowed[word], 1) and len(word) > 3 and word not in english.FUNCTION_WORDS:
                 return True
     return False
 

@@ -23,6 +23,8 @@ BARE = {
     "model.graph_encoder": False,
     "decode.guard": False,
     "decode.length_penalty": 0.0,
+    "decode.reword_bias": 0.0,
+    "decode.rarity_bias": 0.0,
     "decode.controls": {"length": CONTROLS.length, "kept": CONTROLS.kept, "rarity": CONTROLS.rarity},
 }
 

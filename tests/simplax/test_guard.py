@@ -33,6 +33,8 @@ def test_sound_rewrites_pass(output):
         ("The mill did burn.", "negation"),
         ("The mill mill did not burn.", "repeats"),
         ("The mill did not burn. Ana said good luck, and Ana said good luck.", "repeats"),
+        ("The mill (built in 1820) did not burn. It was made in 1820.", "repeats"),
+        ("The mill did not burn and was made and made.", "repeats"),
         ("The mill (built did not burn.", "open"),
         ('The mill did not burn, and Ana said "good luck.', "open"),
         ("The mill did not burn, and", "mid-sentence"),
