@@ -1,5 +1,7 @@
 # Shared by .ci/run and .ci/slow.
 
+unset PYTHONDONTWRITEBYTECODE  # Or every process that a test starts would compile JAX's source again.
+
 if [[ -z "${SIMPLAX_DATA:-}" && -d ../shared/data ]]; then
   SIMPLAX_DATA="$(cd ../shared/data && pwd)"
   export SIMPLAX_DATA

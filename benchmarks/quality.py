@@ -13,6 +13,7 @@ from simplax.metrics.similarity import Similarity
 OURS = {
     "sdiss": ("sdiss", {}),
     "sdiss, graph removed": ("sdiss", {"model.graph_encoder": False}),
+    "sdiss, no shortlist": ("sdiss", {"decode.shortlist": 0}),
     "suc": ("suc", {}),
     "sdiss-small": ("sdiss-small", {}),
     "suc-small": ("suc-small", {}),

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from input_pipeline.errors import InputError, log
-from simplax.allocation import reuse_freed_memory
+from simplax.allocation import collect_garbage_rarely, reuse_freed_memory
 
 from . import compile, evaluate, finetune, launch, parse, prepare, rate, simplify, train, tune
 from .experiments import split_overrides
@@ -33,6 +33,7 @@ class _Formatter(logging.Formatter):
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # Otherwise the process is someone else's.
         reuse_freed_memory()
+        collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

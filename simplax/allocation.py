@@ -1,10 +1,8 @@
-"""Keeps freed memory for the next step, where the model runs on a CPU.
+"""Memory settings that hold for a whole process, so only commands make them."""
 
-XLA allocates a step's working memory afresh, and glibc hands blocks that large straight back to the
-kernel. Faulting the pages in again can take a third of a training step.
-"""
-
+import atexit
 import ctypes
+import gc
 import importlib.util
 import os
 import platform
@@ -14,7 +12,10 @@ _ACCELERATOR_PACKAGES = ("libtpu", "jax_plugins")
 
 
 def reuse_freed_memory() -> bool:
-    """Call it before JAX starts its threads. It holds for the whole process, so only commands do.
+    """Keeps freed memory for the next step, where the model runs on a CPU. Call it before JAX starts.
+
+    XLA allocates a step's working memory afresh, and glibc hands blocks that large straight back to the
+    kernel. Faulting the pages in again can take a third of a training step.
 
     Says whether it changed anything. A user's own GLIBC_TUNABLES wins.
     """
@@ -26,3 +27,9 @@ def reuse_freed_memory() -> bool:
     # Only the first arena can grow past 64 MB, so every thread must use that one.
     changes = {_ARENA_MAX: 1, _MMAP_MAX: 0, _TRIM_THRESHOLD: -1}
     return all(ctypes.CDLL(None).mallopt(option, value) for option, value in changes.items())
+
+
+def collect_garbage_rarely() -> None:
+    """Importing and tracing make a great many objects that live on, and Python would keep rescanning them."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -18,8 +18,10 @@ SIMPLAX = [sys.executable, "-m", "simplax_launch"]
 
 def run(command: list[str]) -> tuple[float, float]:
     """Its seconds, and its peak memory in MB."""
+    # With no bytecode kept, importing would take three times as long as it does for a user.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

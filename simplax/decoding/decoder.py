@@ -60,7 +60,9 @@ class Method(NamedTuple):
     beams: int
     wanted: int  # How many of the best hypotheses will be looked at.
     shortlist: int = 0
-    shrinks: bool = False  # Drops finished sentences from the batch. It changes no result.
+    shrinks: bool = (
+        False  # Drops finished sentences from the batch, and grows the cache. It changes no result.
+    )
 
 
 class Decoder:

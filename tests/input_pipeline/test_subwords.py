@@ -40,6 +40,10 @@ def test_a_copy_comes_out_letter_for_letter(parts):
     assert written(text, text) == text
 
 
+def test_a_pronoun_that_t5_spells_in_pieces_is_not_taken_for_a_name():
+    assert [CODEC.usual_spelling(word) for word in ("He", "Cat", "Hedy")] == ["he", "cat", None]
+
+
 def test_hidden_characters_survive_being_moved():
     assert written("BZÖ saw 東京.", "The cat in 東京 met BZÖ.") == "The cat in 東京 met BZÖ."
 
