@@ -24,7 +24,7 @@ def use_backbone_recipe(config: ConfigDict) -> ConfigDict:
     )
     config.validation.select_by = "loss"
     config.decode.update(
-        beam=4, guard=True, length_penalty=1.0, max_tokens=200, buckets=(32, 48, 72, 160), shortlist=4000
+        beam=4, guard=True, length_penalty=1.0, max_tokens=200, buckets=(24, 32, 48, 80, 160), shortlist=4000
     )
     config.decode.update(reword_bias=6.0, rarity_bias=1.5)  # Much more of the first, and it makes things up.
     config.decode.controls.update(

@@ -46,18 +46,22 @@ def map_in_buckets(
     lengths: Sequence[int],
     buckets: Sequence[int],
     batch_size: int,
+    small_batch: int = 0,
 ) -> list[Result]:
     """Calls `run(items, width, rows)` on batches of similar length; returns results in the items' order.
 
-    `rows` is 1 for a lone item and otherwise `batch_size`, so a bucket compiles at most twice.
+    `rows` is 1 for a lone item and otherwise `batch_size`, so a bucket compiles at most twice. With
+    `small_batch`, that many rows serve where no more items need the bucket.
     """
-    rows = 1 if len(items) == 1 else batch_size
     results: dict[int, Result] = {}
     by_length = sorted(range(len(items)), key=lengths.__getitem__, reverse=True)
-    # Shorter items fill up a batch of longer ones, which would otherwise be padding.
-    for batch in chunked(by_length, rows):
-        outputs = run([items[index] for index in batch], bucket_for(lengths[batch[0]], buckets), rows)
-        results.update(zip(batch, outputs, strict=True))
+    widths = [bucket_for(lengths[index], buckets) for index in by_length]
+    while (start := len(results)) < len(items):
+        are_few = widths[start : start + small_batch + 1].count(widths[start]) <= small_batch
+        rows = 1 if len(items) == 1 else small_batch if are_few else batch_size
+        # Shorter items fill up a batch of longer ones, which would otherwise be padding.
+        batch = by_length[start : start + rows]
+        results.update(zip(batch, run([items[index] for index in batch], widths[start], rows), strict=True))
     return [results[index] for index in range(len(items))]
 
 

@@ -41,13 +41,11 @@ class Features:
         return ()
 
     def shortlist(self, size: int) -> tuple[int, ...]:
-        """The ids that targets most often add to their sources. Only a backbone has enough ids to need this."""
-        codec = self.codec
-        return (
-            tuple(map(codec.index, self.vocabularies["written"][:size]))
-            if isinstance(codec, SubwordCodec)
-            else ()
-        )
+        """The ids that targets most often add to their sources, then T5's commonest. Only a backbone has one."""
+        if not isinstance(codec := self.codec, SubwordCodec):
+            return ()
+        written = map(codec.index, self.vocabularies["written"])
+        return tuple(dict.fromkeys([*written, *range(codec.generated_size)]))[:size]
 
     def save_annotators(self, folder: Path, started_from: Path | None) -> None:
         """Copies into a model's folder whatever its annotators need and the package lacks."""

@@ -22,7 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--sentences", type=int, default=128, help="of ASSET's 359")
+    parser.add_argument("--sentences", type=int, default=96, help="of ASSET's 359")
     parser.add_argument("--model", default="sdiss", help="for the decoding part")
     arguments = parser.parse_args()
     if len(arguments.only) > 1:  # Each in a process of its own, so that its peak memory is its own.

@@ -22,6 +22,7 @@ CONTROLS = Controls(length=0.85, kept=0.85, rarity=0.9)
 BARE = {
     "model.graph_encoder": False,
     "decode.guard": False,
+    "decode.shortlist": 16_000,  # About the shortest that leaves the text as the whole vocabulary has it.
     "decode.length_penalty": 0.0,
     "decode.reword_bias": 0.0,
     "decode.rarity_bias": 0.0,
@@ -67,10 +68,12 @@ def _peers(bare: Simplifier, folder: Path) -> dict[str, Callable[[list[str]], li
 def decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
     texts = lines("asset", "source")[: arguments.sentences]
     bare, whole = variant(arguments.model, BARE), variant(arguments.model, {})
+    short = variant(arguments.model, BARE | {"decode.shortlist": whole.settings.decode.shortlist})
     with tempfile.TemporaryDirectory() as folder:
         peers = _peers(bare, Path(folder))
     rivals: dict[str, Callable[[list[str]], list[str]]] = {
         "backbone alone": bare.simplify,
+        "the same, default shortlist": short.simplify,
         **peers,
         "sdiss, whole": whole.simplify,
     }

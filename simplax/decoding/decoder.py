@@ -21,6 +21,7 @@ from input_pipeline.subwords import SubwordCodec
 from input_pipeline.vocabulary import PAD, RESERVED
 from simplax.compiling import jit_quickly
 from simplax.decoding.search import (
+    FEWEST_ROWS,
     IMPOSSIBLE,
     Hypotheses,
     Search,
@@ -60,9 +61,7 @@ class Method(NamedTuple):
     beams: int
     wanted: int  # How many of the best hypotheses will be looked at.
     shortlist: int = 0
-    shrinks: bool = (
-        False  # Drops finished sentences from the batch, and grows the cache. It changes no result.
-    )
+    shrinks: bool = False  # Drops finished sentences and grows the cache. It changes no result.
 
 
 class Decoder:
@@ -88,10 +87,10 @@ class Decoder:
         lengths = [self._features.source_length(example) for example in examples]
         if (mesh := mesh_of(params)) and mesh.shape["fsdp"] > 1:  # Gathered once, and not at every step.
             params = jax.device_put(params, shardings_for(params, mesh, IN_USE))
-        run = functools.partial(self._decode_batch, params, self._method(options, params))
-        return map_in_buckets(
-            run, examples, lengths, settings.buckets, options.batch_size or settings.batch_size
-        )
+        method, rows = self._method(options, params), options.batch_size or settings.batch_size
+        run = functools.partial(self._decode_batch, params, method)
+        small_batch = min(FEWEST_ROWS, rows) if method.shrinks else 0
+        return map_in_buckets(run, examples, lengths, settings.buckets, rows, small_batch)
 
     def _method(self, options: Options, params: Params) -> Method:
         settings, beams = self._settings, options.beam or self._settings.beam

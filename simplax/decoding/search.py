@@ -13,7 +13,7 @@ from input_pipeline.vocabulary import BOS, EOS
 from simplax.layers.cache import take_beams
 
 IMPOSSIBLE = -1e9
-_FEWEST_ROWS = 8  # A smaller batch is hardly faster, and each size is one more loop to compile.
+FEWEST_ROWS = 8  # A smaller batch is hardly faster, and each size is one more loop to compile.
 _LEAST_ROOM = 24  # Steps. A shorter cache saves less than splitting the batch costs.
 
 
@@ -130,7 +130,7 @@ def _finish(search: Search, loop: _Beams, room: int) -> Hypotheses:
     sentences that are left, in two turns if need be.
     """
     rows = len(loop.done)
-    phases = max((rows // _FEWEST_ROWS).bit_length(), 1) if search.for_rows else 1
+    phases = max((rows // FEWEST_ROWS).bit_length(), 1) if search.for_rows else 1
     room = min(max(room + (search.max_steps - room) // phases, _LEAST_ROOM), search.max_steps)
     half = rows // 2 if phases > 1 else 0
     loop = jax.lax.while_loop(

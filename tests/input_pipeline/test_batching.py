@@ -52,3 +52,11 @@ def test_decoding_batches_restore_the_order(lengths):
         return [-item for item in items]
 
     assert map_in_buckets(run, lengths, lengths, BUCKETS, 4) == [-length for length in lengths]
+
+
+def test_a_few_long_items_get_a_small_batch_and_do_not_widen_the_rest():
+    def shapes(lengths):
+        return map_in_buckets(lambda items, *shape: [shape] * len(items), lengths, lengths, BUCKETS, 4, 2)
+
+    assert shapes([16, 3, 3, 3, 3, 3]) == [(16, 2)] * 2 + [(4, 4)] * 4
+    assert shapes([16, 16, 16, 3, 3]) == [(16, 4)] * 4 + [(4, 2)]
