@@ -56,9 +56,9 @@ def scaling(arguments: argparse.Namespace) -> Iterator[list[str]]:
     )
     yield ["suc-small --document", "seconds", "peak MB"]
     with tempfile.TemporaryDirectory() as folder:
-        for times in (0, 1, 10):  # The first run fills the cache of compiled programs.
-            path = Path(folder) / "article.txt"
-            path.write_text(article * max(times, 1), encoding="utf-8")
+        path = Path(folder) / "article.txt"
+        for index, times in enumerate((10, 1, 10)):  # The first run fills the cache of compiled programs.
+            path.write_text(article * times, encoding="utf-8")
             seconds, memory = run([*SIMPLAX, "simplify", str(path), "--document", "--model", "suc-small"])
-            if times:
+            if index:
                 yield [f"{times * len(sentences):,} sentences", f"{seconds:.1f}", f"{memory:,.0f}"]
