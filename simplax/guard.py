@@ -13,6 +13,9 @@ from simplax.metrics.facts import invented_numbers, sentence_starts
 
 _PHRASE = 4  # Words. Splitting a sentence rightly repeats a shorter subject.
 _YEAR = 4  # Digits.
+_STEM = 4  # Letters.
+# Such as "unsafe", "non-toxic" and "impossible".
+_NEGATED = regex.compile(r"un(?!der|i[cfloqtv]|til|cle|anim)[a-z]{4,}|non-[a-z]+|i[lmnr][a-z]+[aiu]ble")
 _CLAUSE_NUMBER = regex.compile(r"[\d.]+\((\d|[a-z]|[ivx]+)\)")
 _UNREADABLE = regex.compile(r"\p{Extended_Pictographic}|\p{Regional_Indicator}|(?=\p{L})\P{Latin}")
 
@@ -33,16 +36,26 @@ def find_fault(
         return "invents a name"
     if invented_numbers(source, output):
         return "invents a number"
+    if (set(after) - set(before)) & english.TIMES or (
+        "twice" in before and not {"twice", "two"} & set(after)
+    ):
+        return "changes how often"
     if _negations(after) != _negations(before):
         return "changes a negation"
     if _conditions(after) < _conditions(before):
         return "drops a condition"
     if _count(after, english.OBLIGATIONS) > _count(before, english.OBLIGATIONS):
         return "adds an obligation"
+    if _count(after, english.OBLIGATIONS) < _count(before, english.OBLIGATIONS):
+        return "drops an obligation"
+    if "because" in set(after) - set(before) and _count(before, english.CONCESSIONS):
+        return "turns a contrast into a cause"
     if any(clause[0] in after for clause in _clause_numbers(before) - _clause_numbers(after)):
         return "cuts a clause's number short"
     if _repeats(before, after) or _goes_in_a_circle(before, after):
         return "repeats itself"
+    if _makes_up_a_sentence(before, after):
+        return "makes up a sentence"
     if _unpaired(after) != _unpaired(before):
         return "leaves a bracket or quote open"
     if _ends_with_stop(before) and not _ends_with_stop(after):
@@ -70,7 +83,10 @@ def can_be_cut(words: Sequence[str]) -> bool:
 
 
 def _negations(words: Sequence[str]) -> int:
-    return _count(words, english.NEGATIONS) + _count(words, english.DENIALS)
+    return sum(
+        word in english.NEGATIONS or word in english.DENIALS or bool(_NEGATED.fullmatch(word))
+        for word in words
+    )
 
 
 def _conditions(words: Sequence[str]) -> int:
@@ -102,11 +118,24 @@ def _goes_in_a_circle(before: Sequence[str], after: Sequence[str]) -> bool:
     allowed = collections.Counter(before)
     if any(len(word) == _YEAR and word.isdigit() for word in collections.Counter(after) - allowed):
         return True
-    for _, sentence in itertools.groupby(after, english.STOPS.__contains__):
-        for word, count in collections.Counter(sentence).items():
-            if count > max(allowed[word], 1) and len(word) > 3 and word not in english.FUNCTION_WORDS:
-                return True
-    return False
+    counts = (item for sentence in _content_words(after) for item in collections.Counter(sentence).items())
+    return any(count > max(allowed[word], 1) for word, count in counts)
+
+
+def _makes_up_a_sentence(before: Sequence[str], after: Sequence[str]) -> bool:
+    """A sentence after the first has several content words, and the source has none of them in any form."""
+    stems = {word[:_STEM] for word in before}
+    later = _content_words(after)[1:]
+    return any(len(words) > 1 and not stems & {word[:_STEM] for word in words} for words in later)
+
+
+def _content_words(words: Sequence[str]) -> list[list[str]]:
+    """Of each sentence."""
+    return [
+        [word for word in sentence if len(word) > 3 and word not in english.FUNCTION_WORDS]
+        for is_stop, sentence in itertools.groupby(words, english.STOPS.__contains__)
+        if not is_stop
+    ]
 
 
 def _phrases(words: Sequence[str], size: int) -> collections.Counter[tuple[str, ...]]:

@@ -68,6 +68,26 @@ def test_a_verb_that_holds_a_not_counts_as_a_negation():
     assert fault("The flood did not let them leave.", source) is None
 
 
+@pytest.mark.parametrize(
+    ("source", "output", "cause"),
+    [
+        ("Take it twice daily.", "Take it once a day.", "changes how often"),
+        ("Take it twice daily.", "Take it twice a day.", None),
+        ("It is ineffective.", "It can be used.", "changes a negation"),
+        ("It is unsafe.", "It is safe.", "changes a negation"),
+        ("It is unsafe.", "It is not safe.", None),
+        ("The united team is important.", "The team is big.", None),
+        ("You are required to pay.", "You can pay.", "drops an obligation"),
+        ("You are required to pay.", "You must pay.", None),
+        ("It passed despite him.", "It passed because of him.", "turns a contrast into a cause"),
+        ("It rose, citing prices.", "It rose. It said the economy was growing.", "makes up a sentence"),
+        ("It rose, citing prices.", "It rose. It named the price.", None),
+    ],
+)
+def test_a_rewrite_may_not_turn_its_source_around(source, output, cause):
+    assert fault(output, source) == cause
+
+
 @pytest.mark.parametrize("thing", ["https://example.org/a", "🙂", "東京", "`x = 1`", "<unk>"])
 def test_what_the_model_cannot_read_must_survive(thing):
     assert "drops" in fault("We saw it.", f"We saw it {thing} today.")
