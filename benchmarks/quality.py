@@ -10,7 +10,7 @@ from simplax.metrics.conventions import CONVENTIONS
 from simplax.metrics.facts import count_inventions
 from simplax.metrics.similarity import Similarity
 
-OURS = {
+OURS: dict[str, tuple[str, dict[str, object]]] = {
     "sdiss": ("sdiss", {}),
     "sdiss, graph removed": ("sdiss", {"model.graph_encoder": False}),
     "sdiss, no shortlist": ("sdiss", {"decode.shortlist": 0}),

@@ -46,10 +46,12 @@ def run(arguments: argparse.Namespace) -> None:
         "optimizer": _OPTIMIZER | ({"learning_rate": 2e-3} if uses_lora else {}),
         "validation": {"select_by": "loss"},
         "mesh": {},
+        # The biases would push the model away from the words that the pairs teach.
+        "decode": {**saved.config["decode"], "reword_bias": 0.0, "rarity_bias": 0.0},
     }
     if saved.config["decode"].get("safe_edits"):
         # The safe patterns would undo the very edits that the pairs teach.
-        config["decode"] = {**saved.config["decode"], "safe_edits": False, "controls": {}}
+        config["decode"] |= {"safe_edits": False, "controls": {}}
     family, settings = resolve(config, {**arguments.overrides, **column_overrides(arguments)})
     from simplax.reports.tables import format_table
     from simplax.training.hosts import is_leader, join_hosts

@@ -14,7 +14,7 @@ from simplax.layers.pointer import Prediction
 
 
 class DecoderState(NamedTuple):
-    cache: Any  # The model's own; it has the methods `reordered(parents)` and `with_room(steps)`.
+    cache: Any  # The model's own; it has `reordered(parents)`, and `with_room(steps)` if it can be resized.
     trail: Trail
     attended: Float[Array, "batch beams source"]  # The attention so far, summed over steps.
 
@@ -23,7 +23,7 @@ class DecoderState(NamedTuple):
         return DecoderState(self.cache.reordered(parents), trail, attended)
 
     def with_room(self, steps: int) -> "DecoderState":
-        return self._replace(cache=self.cache.with_room(steps))
+        return self._replace(cache=self.cache.with_room(steps)) if hasattr(self.cache, "with_room") else self
 
 
 class Seq2Seq(nn.Module):

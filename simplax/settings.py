@@ -113,10 +113,6 @@ class SimplifierSettings(Settings):
 
     def refuse_on_backbone(self, **switches: object) -> None:
         """Refuses the settings that only a word-level model has. A key has `__` for each dot."""
-        if (self.decode.reword_bias or self.decode.rarity_bias) and not (
-            self.backbone and self.text.controls
-        ):
-            raise InputError("config.decode's two biases need a backbone and config.text.controls")
         switches |= {"text__copy_unknown": self.text.copy_unknown, "text__word_shapes": self.text.word_shapes}
         switches["text__entities"] = self.text.entities != "off"
         if self.backbone and (on := [key for key, value in switches.items() if value]):

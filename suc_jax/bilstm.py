@@ -27,9 +27,6 @@ class RecurrentCache(NamedTuple):
     def reordered(self, parents: Int[Array, "batch beams"]) -> "RecurrentCache":
         return jax.tree.map(lambda array: take_beams(array, parents), self)
 
-    def with_room(self, steps: int) -> "RecurrentCache":
-        return self
-
 
 class BiLstmBaseline(Seq2Seq):
     settings: ModelSettings

@@ -142,9 +142,7 @@ class Decoder:
         words = (inputs.source.copy_ids != PAD).sum(axis=1)
         limits = jnp.minimum(_output_limit(words), self._settings.max_tokens) * (words > 0)
         steps = min(_output_limit(inputs.source.ids.shape[1]), self._settings.max_tokens) + 1
-        # A search that shrinks its batch makes room in the cache as it goes.
-        room = 0 if method.shrinks and method.beams > 1 else steps
-        encoded, state = apply(inputs, method.beams, room, method="start")
+        encoded, state = apply(inputs, method.beams, steps, method="start")
         search = self._search_over(apply, method, steps, (inputs, encoded))
         if method.beams == 1:
             found = greedy_search(search, state, limits)
@@ -193,7 +191,8 @@ class Decoder:
 
     def _word_bias(self, source: Source) -> Array | None:
         codec, settings = self._features.codec, self._settings
-        if isinstance(codec, SubwordCodec) and (settings.reword_bias or settings.rarity_bias):
+        steers = source.controls is not None and (settings.reword_bias or settings.rarity_bias)
+        if steers and isinstance(codec, SubwordCodec):
             return word_bias(source, codec.word_ranks, settings)
         return None
 

@@ -55,10 +55,11 @@ class Cache(NamedTuple):
         """The same, with slots for this many steps in all. Attention reads every slot, filled or not."""
         _, beams, slots = self.ancestry.shape
 
-        def lengthen(array: Array) -> Array:
-            return jnp.pad(array, [(0, (steps * beams - slots) * (axis == 2)) for axis in range(array.ndim)])
+        def resize(array: Array) -> Array:
+            padding = [(0, (steps * beams - slots) * (axis == 2), 0) for axis in range(array.ndim)]
+            return jax.lax.pad(array, jnp.zeros((), array.dtype), padding)  # Negative padding cuts.
 
-        return Cache(*jax.tree.map(lengthen, (self.layers, self.ancestry)), self.filled)
+        return self._replace(layers=jax.tree.map(resize, self.layers), ancestry=resize(self.ancestry))
 
 
 def take_beams(array: Array, parents: Int[Array, "batch chosen"]) -> Array:

@@ -9,7 +9,6 @@ import pytest
 from input_pipeline.batching import pad_rows
 from input_pipeline.examples import Controls
 from sdiss_jax.family import SDISS
-from simplax import InputError
 from simplax.decoding.decoder import Method
 from simplax.decoding.steering import steered, word_bias
 from simplax.decoding.weights_first import transposed
@@ -64,8 +63,3 @@ def test_asking_for_rewording_steers_a_backbone_to_words_that_the_source_lacks(b
     (decoded,) = tiny.decoder.decode(tiny.params, [example("the cat left")], Options(beam=1), controls)
     words = decoded.candidates[0].pieces
     assert len(words) >= 6 and all(isinstance(word, str) and word.islower() for word in words)
-
-
-def test_a_model_with_no_backbone_cannot_be_steered():
-    with pytest.raises(InputError, match="need a backbone"):
-        Tiny(SDISS, decode={"reword_bias": 1.0})
