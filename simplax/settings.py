@@ -82,9 +82,7 @@ class DecodeSettings:
     batch_size: Positive = 32
     buckets: tuple[Positive, ...] = (24, 48, 104)  # Padded source lengths; each compiles once.
     shortlist: Natural = 0  # A backbone scores only this many common subwords and the source's; 0 is all.
-    reword_bias: Amount = (
-        0.0  # On a backbone: how hard `controls.kept` pushes towards words not in the source.
-    )
+    reword_bias: Amount = 0.0  # How hard `controls.kept` pushes a backbone to words not in the source.
     rarity_bias: Amount = 0.0  # Likewise, how hard `controls.rarity` pushes away from rare words.
     guard: bool = False  # Takes the best hypothesis that passes `simplax.guard`, or else the source.
     safe_edits: bool = False  # The guard also undoes every edit that `simplax.safe_edits` does not allow.
