@@ -41,6 +41,7 @@ def test_a_tiny_model_learns_is_exported_moved_and_decodes(simplax, refused, tmp
     assert json.loads(scored.out)[0]["bleu"] == pytest.approx(100)
 
 
+@pytest.mark.slow
 def test_finetuning_teaches_a_bundled_model_a_new_word(simplax, write, tmp_path):
     rows = [
         (pair["source"], pair["source"].replace(pair["source"].split()[1], "zorbly"))
