@@ -11,7 +11,7 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from simplax.config.settings import Settings
-from simplax.models.t5.lora import merged
+from simplax.models.t5.lora import adding_updates, unmerged
 from simplax.models.task import Learner, Loss, Trains, every_parameter
 from simplax.runtime.cpu.dense import faster_dense_layers
 from simplax.runtime.mesh import from_host, replicated
@@ -80,11 +80,11 @@ class Trainer:
         on_one_cpu = [device.platform for device in self._mesh.devices.flat] == ["cpu"]
 
         def objective(params: Params, batch: Any, rng: PRNGKeyArray) -> tuple[Array, Loss]:
-            params = merged(_unless_frozen(trains, params, jax.lax.stop_gradient(params)), frozen)
+            params = unmerged(_unless_frozen(trains, params, jax.lax.stop_gradient(params)), frozen)
             params = optax.tree.cast(params, self._settings.train.compute_dtype)
             in_use = shardings_for(params, self._mesh, self._learner.axis_rules, IN_USE)
             params = jax.lax.with_sharding_constraint(params, in_use)
-            with faster_dense_layers(on_one_cpu):
+            with adding_updates(), faster_dense_layers(on_one_cpu):
                 loss = self._learner.loss(params, batch, rng)
             return loss.value, loss
 

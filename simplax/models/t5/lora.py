@@ -1,13 +1,18 @@
 """Low-rank updates (Hu et al. 2022) to a backbone's matrices.
 
-They are merged into the weights before the model runs, so no layer knows of them and they cost
-nothing when decoding.
+For decoding they are merged into the weights, and cost nothing. Training keeps them apart, as two
+thin products, since a merged matrix would need a gradient of its own full size.
 """
 
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.traverse_util import flatten_dict, unflatten_dict
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from simplax.runtime.params import Params
 
@@ -35,10 +40,38 @@ def merged(params: Params, frozen: Params) -> Params:
     weights, updates = flatten_dict(frozen[BACKBONE]), flatten_dict(params[LORA])
     for (*path, leaf), weight in weights.items():
         if leaf == "kernel":
-            # T5's matrices differ thirtyfold in scale, so each update is relative to its own.
-            scale = (weight**2).mean() ** 0.5
-            weights[*path, leaf] = weight + (scale * updates[*path, "down"]) @ updates[*path, "up"]
+            down = _scale(weight) * updates[*path, "down"]
+            weights[*path, leaf] = weight + down @ updates[*path, "up"]
     return {**_without(params, LORA), BACKBONE: unflatten_dict(weights)}
+
+
+def unmerged(params: Params, frozen: Params) -> Params:
+    """As `merged`, but each update lies beside its matrix, for a model run in `adding_updates`."""
+    if LORA not in params:
+        return params
+    weights = flatten_dict(frozen[BACKBONE])
+    for (*path, leaf), factor in flatten_dict(params[LORA]).items():
+        weights[*path, leaf] = factor * _scale(weights[*path, "kernel"]) if leaf == "down" else factor
+    return {**_without(params, LORA), BACKBONE: unflatten_dict(weights)}
+
+
+def adding_updates() -> contextlib.AbstractContextManager[Any]:
+    """While a model is traced in this context, a dense layer adds the update that lies beside it."""
+    return nn.intercept_methods(_add_update)
+
+
+def _add_update(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+    layer, outputs = context.module, call(*args, **kwargs)
+    is_dense = type(layer) is nn.Dense and context.method_name == "__call__"
+    if is_dense and layer.has_variable("params", "down"):
+        down, up = (layer.get_variable("params", name) for name in ("down", "up"))
+        return outputs + args[0] @ down @ up
+    return outputs
+
+
+def _scale(weight: Array) -> Array:
+    """T5's matrices differ thirtyfold in scale, so each update is relative to its own."""
+    return (weight**2).mean() ** 0.5
 
 
 def _without(params: Params, key: str) -> Params:
