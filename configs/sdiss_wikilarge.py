@@ -20,6 +20,6 @@ def get_config() -> ConfigDict:
     config.optimizer.update(
         learning_rate=(256 * 4000) ** -0.5, schedule="inverse_sqrt", warmup_steps=4000, l2=1e-4
     )
-    config.train.update(epochs=30, batch_size=28, shapes=32)
+    config.train.update(epochs=30, batch_size=28, shapes=6)
     config.validation.convention = "sdiss"
     return config

@@ -20,6 +20,6 @@ def get_config() -> ConfigDict:
     config.optimizer.update(
         name="adagrad", learning_rate=0.1, schedule="constant", warmup_steps=0, clip_norm=2.0
     )
-    config.train.update(epochs=50, batch_size=16, shapes=48)
+    config.train.update(epochs=50, batch_size=16, shapes=4)
     config.validation.convention = "suc"
     return config

@@ -11,6 +11,7 @@ from simplax.layers.dropout import Dropout
 from simplax.models.explanation import SOWN
 
 LEAKY_SLOPE = 0.01
+_SENTENCE_NODES = 512
 
 
 class GraphAttention(nn.Module):
@@ -118,7 +119,20 @@ def aggregate(
 
     Returns what each node gathers, and the weights.
     """
-    scores = jnp.where(real[:, None], scores, MASKED)
-    weights = jraph.segment_softmax(scores, receivers, num_segments=nodes)
-    gathered = jraph.segment_sum(weights[..., None] * relations, receivers, num_segments=nodes)
-    return gathered, weights
+    scores = jnp.where(real[:, None], scores.astype(jnp.float32), MASKED)
+    highest = _highest_by_node(jax.lax.stop_gradient(scores), receivers, nodes)
+    shares = jnp.exp(scores - highest[receivers])[..., None]
+    # One scatter sums both the weighted relations and the softmax's divisor.
+    terms = jnp.concatenate([shares * relations, shares], axis=-1)
+    sums = jraph.segment_sum(terms, receivers, num_segments=nodes)
+    totals = jnp.maximum(sums[..., -1:], 0.5)  # It is 1 or more, unless no edge reaches the node.
+    gathered, weights = sums[..., :-1] / totals, (shares / totals[receivers])[..., 0]
+    return gathered.astype(relations.dtype), weights
+
+
+def _highest_by_node(scores: Array, receivers: Array, nodes: int) -> Float[Array, "nodes heads"]:
+    """In a sentence's graph, comparing every node with every edge is faster than a scatter."""
+    if nodes > _SENTENCE_NODES:
+        return jraph.segment_max(scores, receivers, num_segments=nodes)
+    reaches = jnp.arange(nodes)[:, None] == receivers
+    return jnp.where(reaches[:, None], scores.T, MASKED).max(axis=-1)

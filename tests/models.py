@@ -76,7 +76,8 @@ class Tiny:
         full, inputs = self.predict([first, second]), self.features.inputs([first], self.width)
         previous = np.insert(self.features.targets([first, second], self.width), 0, BOS, axis=1)
         apply = functools.partial(self.model.apply, {"params": self.params})
-        encoded, state = jax.jit(lambda inputs: apply(inputs, 2, 8, method="start"))(inputs)
+        encoded = jax.jit(functools.partial(apply, method="encode"))(inputs)
+        state = apply(inputs, 2, 8, method="empty_state")
 
         @jax.jit
         def step(state, tokens, position):

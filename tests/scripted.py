@@ -25,21 +25,23 @@ class ScriptedModel(Simplifier):
     Attributes:
         asked: Each request's level and marked words.
         read: Each request's words.
+        beams: Each request's beam.
     """
 
     def __init__(self, *rounds, settings=SETTINGS):
         self.settings, self.check, self.annotators = settings, MeaningCheck(), []
         self.features = types.SimpleNamespace(codec=CODEC, reads=(), vocabularies={})
-        self.script, self.asked, self.read = iter(rounds), [], []
+        self.decoder = types.SimpleNamespace(batch_sizes=lambda options: (8,))
+        self.script, self.asked, self.read, self.beams = iter(rounds), [], [], []
 
     def sentence(self, source, **options):
         (result,) = self.rewrite(source, **options)
         return result.sentences[0]
 
-    def _decode(self, options, examples, controls):
+    def _decode(self, examples, options, controls):
         found = []
         for example in examples:
-            self.beam = options.beam
+            self.beams.append(options.beam)
             self.asked.append((controls.level, [example.source[at] for at in example.keep]))
             self.read.append(" ".join(example.source))
             candidates = [
@@ -47,7 +49,7 @@ class ScriptedModel(Simplifier):
                 for rank, text in enumerate(next(self.script, [None]))
             ]
             found.append(Decoded(candidates, {}))
-        return found
+        yield dict(enumerate(found))
 
 
 def _pieces(text, example):

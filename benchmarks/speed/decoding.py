@@ -1,18 +1,20 @@
-"""An SDISS model on a backbone against CTranslate2 on the same weights."""
+"""A model on a backbone against CTranslate2 and transformers, on the same weights and sentences."""
 
 import argparse
 import functools
+import itertools
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import jax
+import numpy as np
 
 from benchmarks.common import lines, variant
 from benchmarks.speed import peer
-from benchmarks.speed.timing import in_turns, spread
-from input_pipeline.encoding.controls import with_chosen_controls
+from benchmarks.speed.commands import IMPORT, run
+from benchmarks.speed.timing import Timings, in_turns, spread
 from input_pipeline.encoding.examples import Example
 from input_pipeline.encoding.rendering import render
 from input_pipeline.text.tokens import tokenize
@@ -20,91 +22,103 @@ from simplax.inference.simplifier import Simplifier
 
 Simplify = Callable[[list[str]], list[str]]
 
-PEER, ALONE, WHOLE = "CTranslate2 float32", "backbone alone", "whole model"
-# The backbone alone, with one request for every sentence and a search that both engines share.
-BARE = {
-    "model.graph_encoder": False,
-    "decode.guard": False,
-    "decode.judge": "",
-    "decode.shortlist": 16_000,  # About the shortest that gives the whole vocabulary's text.
-    "decode.length_penalty": 0.0,
-    "decode.reword_bias": 0.0,
-    "decode.rarity_bias": 0.0,
-    "decode.controls.min_tokens": 0,
-    "decode.controls.plain_tokens": 0,
-    "decode.controls.split_from": 0,
-}
-
-
-def _peers(bare: Simplifier, folder: Path) -> dict[str, Simplify]:
-    import ctranslate2
-
-    features, codec = bare.features, bare.features.codec
-    assert features.backbone
-    request = with_chosen_controls(Example(()), bare.settings.decode.controls)
-    peer.convert(jax.device_get(bare.params), features.backbone.shape, request.controls, folder)
-    on_gpu = jax.default_backend() == "gpu" and ctranslate2.get_cuda_device_count()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-
-    def translate(engine: ctranslate2.Translator, texts: list[str]) -> list[str]:
-        sentences = [tokenize(text) for text in texts]
-        examples = [Example(sentence.words) for sentence in sentences]
-        level = features.prefix(request)  # Empty for a model that has learned no levels.
-        tokens = [list(map(str, level + codec.encode_source(one).ids)) for one in examples]
-        found = engine.translate_batch(
-            tokens,
-            max_batch_size=32,
-            beam_size=4,
-            length_penalty=0,
-            max_decoding_length=200,
-            suppress_sequences=[[str(index)] for index in codec.unwritable],
-        )
-        outputs = []
-        for sentence, example, one in zip(sentences, examples, found, strict=True):
-            pieces = codec.decode(list(map(int, one.hypotheses[0])), [], example)
-            outputs.append(render(sentence, pieces, codec.usual_spelling))
-        return outputs
-
-    peers: dict[str, Simplify] = {}
-    for kind in ("float32", "int8"):
-        engine = ctranslate2.Translator(
-            str(folder), "cuda" if on_gpu else "cpu", compute_type=kind, intra_threads=cores
-        )
-        peers[f"CTranslate2 {kind}"] = functools.partial(translate, engine)
-    return peers
+DEFAULT, GREEDY = "Simplax, as it comes", "Simplax --beam 1 --no-guard"
+PEER, GREEDY_PEER = "CTranslate2 int8, beam 4", "CTranslate2 int8, greedy"
+_SINGLES = 16
 
 
 def decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
-    """Times batches of ASSET's sentences in both engines, and then single sentences."""
-    texts = lines("asset", "source")[: arguments.sentences]
-    bare, whole = variant(arguments.model, BARE), variant(arguments.model, {})
-    short = variant(arguments.model, BARE | {"decode.shortlist": whole.settings.decode.shortlist})
+    """Times batches of ASSET's sentences against CTranslate2, and then single sentences."""
+    import ctranslate2
+
+    texts, model = lines("asset", "source")[: arguments.sentences], variant(arguments.model, {})
+    assert model.features.backbone
+    device = "cuda" if jax.default_backend() == "gpu" else "cpu"
     with tempfile.TemporaryDirectory() as folder:
-        peers = _peers(bare, Path(folder))
+        peer.write_ctranslate2(
+            jax.device_get(model.params), model.features.backbone.shape, Path(folder)
+        )
+        engine = ctranslate2.Translator(
+            folder, device, compute_type="int8", intra_threads=os.cpu_count() or 0
+        )
+    unwritable = model.features.codec.unwritable
+    search = functools.partial(peer.translate, engine, unwritable)
     rivals: dict[str, Simplify] = {
-        ALONE: bare.simplify,
-        "the same, default shortlist": short.simplify,
-        **peers,
-        WHOLE: whole.simplify,
+        DEFAULT: model.simplify,
+        GREEDY: functools.partial(model.simplify, beam=1, guard=False),
+        PEER: _around(model, functools.partial(search, 4)),
+        GREEDY_PEER: _around(model, functools.partial(search, 1)),
     }
+    importing = np.median([run(IMPORT)[0] for _ in range(5)])
+    yield [
+        "",
+        "sentences/s",
+        f"× {PEER}",
+        "× its greedy",
+        "our greedy text",
+        "compiling, × the import",
+    ]
+    for title, batches in (
+        (f"{len(texts)} sentences", [texts]),
+        ("one at a time", [[text] for text in texts[:_SINGLES]]),
+    ):
+        timings, written = _race(rivals, batches, arguments.rounds)
+        for name, timing in timings.items():
+            ratios = [spread(timings[one].seconds / timing.seconds) for one in (PEER, GREEDY_PEER)]
+            same = np.mean(list(map(str.__eq__, written[name], written[GREEDY])))
+            compiling = f"{timing.compiling:.0f} s, {timing.compiling / importing:.0f}"
+            rate = spread(len(written[name]) / timing.seconds, ".1f")
+            yield [
+                f"{title}: {name}",
+                rate,
+                *ratios,
+                f"{same:.0%}",
+                compiling if name == DEFAULT else "",
+            ]
+
+
+def generate(arguments: argparse.Namespace) -> Iterator[list[str]]:
+    """Times large batches against transformers in bfloat16. It is meant for a GPU."""
+    texts, model = lines("asset-valid", "source"), variant(arguments.model, {})
+    assert model.features.backbone
+    on_gpu = jax.default_backend() == "gpu"
+    texts = texts if on_gpu else texts[: arguments.sentences]
+    theirs = peer.as_transformers(jax.device_get(model.params), model.features.backbone.shape)
+    rivals: dict[str, Simplify] = {}
+    for rows in (64, 256, 1024) if on_gpu else (16,):
+        search = functools.partial(peer.generate, theirs, model.features.codec.unwritable, rows)
+        rivals[f"Simplax, batches of {rows}"] = functools.partial(model.simplify, batch_size=rows)
+        rivals[f"generate, beam 4, batches of {rows}"] = _around(model, search)
+    timings, _ = _race(rivals, [texts], arguments.rounds)
+    best = min((one.seconds for name, one in timings.items() if "generate" in name), key=np.median)
+    yield [f"{len(texts)} sentences", "sentences/s", "× generate at its best batch"]
+    for name, timing in timings.items():
+        yield [name, spread(len(texts) / timing.seconds, ".1f"), spread(best / timing.seconds)]
+
+
+def _around(model: Simplifier, search: Callable[[list[list[int]]], list[list[int]]]) -> Simplify:
+    """Another engine's search between our subwords and our rendering, with no graph or check."""
+    features, codec = model.features, model.features.codec
+
+    def simplify(texts: list[str]) -> list[str]:
+        sentences = [tokenize(text) for text in texts]
+        examples = [Example(sentence.words) for sentence in sentences]
+        found = search([features.prefix(one) + codec.encode_source(one).ids for one in examples])
+        return [
+            render(sentence, codec.decode(ids, [], example), codec.usual_spelling)
+            for sentence, example, ids in zip(sentences, examples, found, strict=True)
+        ]
+
+    return simplify
+
+
+def _race(
+    rivals: Mapping[str, Simplify], batches: list[list[str]], rounds: int
+) -> tuple[dict[str, Timings], dict[str, list[str]]]:
+    """Each rival's timings over all the batches, and what it wrote."""
     written: dict[str, list[str]] = {}
 
     def work(name: str) -> None:
-        written[name] = rivals[name](texts)
+        written[name] = list(itertools.chain.from_iterable(map(rivals[name], batches)))
 
-    timings = in_turns({name: functools.partial(work, name) for name in rivals}, arguments.rounds)
-    title = f"{len(texts)} sentences, beam 4"
-    yield [title, "sentences/s", f"× {PEER}", f"× {ALONE}", "same text", "compiling"]
-    for name, timing in timings.items():
-        rate = spread(len(texts) / timing.seconds, ".1f")
-        ratios = [spread(timings[other].seconds / timing.seconds) for other in (PEER, ALONE)]
-        same = sum(map(str.__eq__, written[name], written[PEER])) / len(texts)
-        yield [name, rate, *ratios, "" if name == WHOLE else f"{same:.1%}", timing.compiling]
-
-    def singly(name: str) -> list[list[str]]:
-        return [rivals[name]([text]) for text in texts[:4]]
-
-    turns = {name: functools.partial(singly, name) for name in (WHOLE, PEER)}
-    ours, theirs = in_turns(turns, arguments.rounds).values()
-    rate, ratio = spread(4 / ours.seconds, ".1f"), spread(theirs.seconds / ours.seconds)
-    yield [f"{WHOLE}, one sentence at a time", rate, ratio, "", "", ours.compiling]
+    return in_turns({name: functools.partial(work, name) for name in rivals}, rounds), written

@@ -13,10 +13,11 @@ import numpy as np
 from benchmarks.common import data, lines
 from benchmarks.speed.timing import in_turns, matmul, spread
 from input_pipeline.batching.plans import BatchPlan
-from input_pipeline.batching.streams import stream_batches
+from input_pipeline.batching.streams import cached_collate, stream_batches
 from input_pipeline.encoding.examples import Example, annotate_all
 from input_pipeline.readers.pairs import read_pairs
 from input_pipeline.text.tokens import tokenize
+from simplax.compiling import jit_quickly
 from simplax.config.conversion import flatten
 from simplax.decoding.decoder import Decoder
 from simplax.decoding.options import Options
@@ -32,6 +33,7 @@ from simplax.training.pairs.task import plan_batches
 from simplax.training.step import Trainer
 
 FORCED_STEPS = 24
+ACCELERATOR_BATCH = 256
 HEADING = [
     "work",
     "a second",
@@ -84,7 +86,13 @@ def _row(
     rates = flops / ours.seconds / 1e9, product_flops / limit.seconds / 1e9
     medians = [f"{np.median(rate):,.0f}" for rate in rates]
     share = spread(100 * rates[0] / rates[1], ".0f")
-    return [name, f"{items / np.median(ours.seconds):,.1f}", *medians, share, ours.compiling]
+    return [
+        name,
+        f"{items / np.median(ours.seconds):,.1f}",
+        *medians,
+        share,
+        f"{ours.compiling:.0f} s",
+    ]
 
 
 def paper_decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
@@ -94,10 +102,14 @@ def paper_decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
         "decode.max_tokens": str(FORCED_STEPS - 1),
     }
     family, learner = _learner("sdiss_wikilarge", 30_000, forced)
-    params, decoder = jax.jit(learner.init)(jax.random.key(0)), Decoder(family, learner.features)
+    params, decoder = (
+        jit_quickly(learner.init)(jax.random.key(0)),
+        Decoder(family, learner.features),
+    )
     # A shorter source would meet its own length limit before the forced steps are done.
     examples = [Example(tokenize(text).words) for text in lines("asset", "source")]
-    examples = [one for one in examples if len(one.source) >= 7][: arguments.sentences]
+    examples = [one for one in examples if len(one.source) >= 7]
+    examples = examples[: arguments.sentences] if jax.default_backend() == "cpu" else examples * 12
     examples = list(annotate_all(examples, family.features.annotators(learner.settings, None)))
     source, target, _ = weights_passed(params)
     flops = 2 * sum(
@@ -122,8 +134,10 @@ def paper_training(arguments: argparse.Namespace) -> Iterator[list[str]]:
 
 def _training(config: str, words: int, examples: Sequence[Example], rounds: int) -> list[str]:
     """Times the shape that holds the median pair. Padding is counted over the whole epoch."""
-    dtype = "float32" if jax.default_backend() == "cpu" else "bfloat16"
-    family, learner = _learner(config, words, {"train.compute_dtype": dtype})
+    on_cpu = jax.default_backend() == "cpu"
+    dtype = "float32" if on_cpu else "bfloat16"
+    larger = {} if on_cpu else {"train.batch_size": str(ACCELERATOR_BATCH)}
+    family, learner = _learner(config, words, {"train.compute_dtype": dtype, **larger})
     settings, mesh = learner.settings, make_mesh(learner.settings.mesh)
     lengths = {index: learner.features.lengths(example) for index, example in enumerate(examples)}
     plan = plan_batches(lengths, settings.train, seed=0)
@@ -142,13 +156,15 @@ def _training(config: str, words: int, examples: Sequence[Example], rounds: int)
     chosen = [dataclasses.replace(one, edges=(one.edges or ())[: shape[0]]) for one in parsed]
     batches = stream_batches(
         BatchPlan(dict.fromkeys(range(len(chosen)), shape), plan.rows, seed=0),
-        lambda indices, shape: learner.collate([chosen[index] for index in indices], shape),
+        cached_collate(
+            lambda indices, shape: learner.collate([chosen[at] for at in indices], shape)
+        ),
         range(10**6),
         lambda rows: own_rows(rows, mesh),
     )
     optimizer = make_optimizer(settings.optimizer, make_schedule(settings.optimizer, 10**6))
     trainer = Trainer(learner, optimizer, mesh, settings)
-    state, waits, steps = trainer.initial_state(), [], 2 if jax.default_backend() == "cpu" else 20
+    state, waits, steps = trainer.initial_state(), [], 2 if on_cpu else 20
 
     def work() -> None:
         nonlocal state

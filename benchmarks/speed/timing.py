@@ -22,9 +22,9 @@ class Timings:
     seconds: np.ndarray
 
     @property
-    def compiling(self) -> str:
-        """How much longer the first call took."""
-        return f"{max(self.first - np.median(self.seconds), 0):.0f} s"
+    def compiling(self) -> float:
+        """How many seconds longer the first call took."""
+        return max(self.first - float(np.median(self.seconds)), 0.0)
 
 
 def in_turns(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, Timings]:

@@ -1,7 +1,7 @@
 """Pads sequences and batches to static shapes."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -30,35 +30,50 @@ def pad_rows(batch: Batch, rows: int) -> Batch:
     return jax.tree.map(pad, batch)
 
 
+class Bucketed(NamedTuple):
+    """The items of one batch, by their indices, and its padded shape."""
+
+    indices: list[int]
+    width: int
+    rows: int
+
+
+def bucketed(
+    lengths: Sequence[int], buckets: Sequence[int], sizes: Sequence[int]
+) -> list[Bucketed]:
+    """Sorts items into batches of similar length, the longest first.
+
+    Args:
+        lengths: The least width that holds each item.
+        buckets: The widths to choose from.
+        sizes: The numbers of rows to choose from, in rising order. A batch takes the least that
+            holds all the items left in its bucket, or else the greatest. A lone item gets one row.
+    """
+    by_length = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+    widths = [bucket_for(lengths[index], buckets) for index in by_length]
+    batches, start = [], 0
+    while start < len(lengths):
+        waiting = widths[start : start + sizes[-1]].count(widths[start])
+        rows = 1 if len(lengths) == 1 else next(size for size in sizes if size >= waiting)
+        # Shorter items fill up a batch of longer ones, which would otherwise be padding.
+        batches.append(Bucketed(by_length[start : start + rows], widths[start], rows))
+        start += rows
+    return batches
+
+
 def map_in_buckets(
     run: Callable[[list[Item], int, int], Sequence[Result]],
     items: Sequence[Item],
     lengths: Sequence[int],
     buckets: Sequence[int],
-    batch_size: int,
-    small_batch: int = 0,
+    sizes: Sequence[int],
 ) -> list[Result]:
-    """Runs items in batches of similar length, and returns their results in the items' order.
+    """Runs items in the batches of `bucketed`, and returns their results in the items' order.
 
-    Args:
-        run: Takes some items, a padded width and a number of rows, and gives each one's result.
-        items: What to run.
-        lengths: The least width that holds each item.
-        buckets: The widths to choose from.
-        batch_size: The rows of a batch. A lone item gets one row.
-        small_batch: If not 0, the rows where no more items than this need a bucket.
+    `run` takes some items, a padded width and a number of rows, and gives each one's result.
     """
     results: dict[int, Result] = {}
-    by_length = sorted(range(len(items)), key=lengths.__getitem__, reverse=True)
-    widths = [bucket_for(lengths[index], buckets) for index in by_length]
-    while len(results) < len(items):
-        start = len(results)
-        are_few = widths[start : start + small_batch + 1].count(widths[start]) <= small_batch
-        rows = small_batch if are_few else batch_size
-        if len(items) == 1:
-            rows = 1
-        # Shorter items fill up a batch of longer ones, which would otherwise be padding.
-        batch = by_length[start : start + rows]
-        found = run([items[index] for index in batch], widths[start], rows)
-        results.update(zip(batch, found, strict=True))
+    for indices, width, rows in bucketed(lengths, buckets, sizes):
+        found = run([items[index] for index in indices], width, rows)
+        results.update(zip(indices, found, strict=True))
     return [results[index] for index in range(len(items))]

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--batch-size",
         type=positive,
         metavar="N",
-        help="sentences decoded together; 8 by default, and more on an accelerator is faster",
+        help="sentences decoded together; by default it suits the device",
     )
 
 
@@ -50,14 +50,20 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(
             "serve needs the extra 'serve'; in Simplax's folder: pip install '.[serve]'"
         )
-    from simplax.inference.batcher import BATCH_SIZE, Batcher
+    import jax
+
+    from simplax.decoding.sizes import ACCELERATOR_ROWS
+    from simplax.inference.batcher import Batcher
     from simplax_launch.server.gate import TOKEN_VARIABLE, Access
     from simplax_launch.server.running import bind, serve
 
     access = Access(arguments.host, os.environ.get(TOKEN_VARIABLE, ""), arguments.max_queue)
     with bind(arguments.host, arguments.port) as listener:
-        model = load_model(arguments.model)
-        batch_size = arguments.batch_size or BATCH_SIZE
+        # In bfloat16, rounding could give a sentence other words in a batch than alone.
+        model = load_model(arguments.model, {"decode.precision": "float32"})
+        batch_size = arguments.batch_size or (
+            None if jax.default_backend() == "cpu" else ACCELERATOR_ROWS[0]
+        )
         # A beam that is named stays as it is, however many alternatives a request asks for.
         beam = arguments.beam or model.settings.decode.beam
         with Batcher(model.rewrite, batch_size, warm_up=True, beam=beam) as batcher:

@@ -14,6 +14,7 @@ from sdiss_jax.parser.model import Biaffine
 from sdiss_jax.parser.settings import BiaffineSettings, ParserSettings
 from simplax.compiling import jit_quickly
 from simplax.config.conversion import to_settings
+from simplax.decoding.sizes import batch_sizes
 from simplax.runtime.params import Params
 from simplax.runtime.precision import matmul_precision
 from simplax.storage.model_folder import SavedModel
@@ -21,7 +22,6 @@ from simplax.storage.model_folder import SavedModel
 # Edge scores grow with the square of the length, so longer sentences go in pieces.
 MAX_TOKENS = 255
 _BUCKETS = (20, 32, 48, 104, 256)
-_BATCH_SIZE = 32
 
 
 class Parser:
@@ -59,7 +59,9 @@ class Parser:
         cuts = [(words, start) for words in sentences for start in range(0, len(words), MAX_TOKENS)]
         pieces = [words[start : start + MAX_TOKENS] for words, start in cuts]
         lengths = [len(piece) + 1 for piece in pieces]
-        parsed = iter(map_in_buckets(self._parse_batch, pieces, lengths, _BUCKETS, _BATCH_SIZE))
+        parsed = iter(
+            map_in_buckets(self._parse_batch, pieces, lengths, _BUCKETS, batch_sizes()[-1:])
+        )
         return [
             Graph.join([next(parsed) for _ in range(0, len(words), MAX_TOKENS)])
             for words in sentences

@@ -37,7 +37,7 @@ class TrainSettings:
     batch_size: Positive = 28  # Examples a step, over all devices.
     batch_tokens: Natural = 0  # If not 0, a batch has this many positions in place of `batch_size`.
     buckets: tuple[Positive, ...] = (16, 24, 32, 48, 64, 104)  # Padded lengths; each compiles once.
-    # If not 0, up to this many shapes are fitted to the data, in place of `buckets`.
+    # If not 0, up to this many shapes, in multiples of 8, are fitted in place of `buckets`.
     shapes: Natural = 0
     accumulate: Positive = 1  # Works through each batch in this many parts, to save memory.
     log_every: Positive = 50  # Steps between the lines of metrics.jsonl.
@@ -99,13 +99,17 @@ class DecodeSettings:
     length_penalty: Amount = 0.0  # Hypotheses rank by log P / ((5 + length) / 6) ** this.
     min_tokens: Natural = 1  # No output is shorter.
     max_tokens: Positive = 100  # No output is longer.
-    batch_size: Positive = 32  # Sentences decoded together.
+    batch_size: Natural = 0  # Sentences decoded together; 0 chooses it for the device.
+    # Of the operands of matrix products. "auto" is bfloat16 on a device that is faster in it.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     buckets: tuple[Positive, ...] = (24, 48, 104)  # Padded source lengths; each compiles once.
     shortlist: Natural = 0  # A backbone scores this many subwords and the source's; 0 is all.
     reword_bias: Amount = 0.0  # How hard `controls.kept` pushes a backbone to new words.
     rarity_bias: Amount = 0.0  # Likewise, how hard `controls.rarity` pushes away from rare words.
     keep_bias: Amount = 0.0  # Added to a backbone's logit of each word that is marked to be kept.
     guard: bool = False  # Takes the most helpful hypothesis that passes the meaning check.
+    # Under the guard, tries greedy search first, and the beam only if that rewrite fails.
+    greedy_first: bool = False
     judge: Location = ""  # The folder of a network that helps the check, if you trained one.
     max_risk: Share = 0.3  # The check passes no rewrite whose risk is higher.
     max_risk_strong: Share = 0.5  # The same where the user asks for `strong` or names a control.

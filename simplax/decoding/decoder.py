@@ -1,8 +1,7 @@
 """Runs a model's search over examples, in jitted batches of a few shapes."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from input_pipeline.batching.padding import map_in_buckets, pad_rows
+from input_pipeline.batching.padding import Bucketed, bucketed, pad_rows
 from input_pipeline.encoding.codec import Piece
 from input_pipeline.encoding.controls import with_chosen_controls
 from input_pipeline.encoding.examples import Example
@@ -18,6 +17,7 @@ from input_pipeline.encoding.vocabulary import PAD, RESERVED
 from input_pipeline.errors import InputError
 from input_pipeline.settings import ControlSettings
 from simplax.compiling import jit_quickly
+from simplax.decoding.drafting import drafted_search
 from simplax.decoding.options import Options
 from simplax.decoding.search import (
     IMPOSSIBLE,
@@ -27,17 +27,19 @@ from simplax.decoding.search import (
     beam_search,
     greedy_search,
 )
+from simplax.decoding.sizes import batch_sizes, draft_length
 from simplax.decoding.steering import keep_bias, steered, word_bias
 from simplax.layers.embedding import Source
 from simplax.layers.pointer import likely_words
 from simplax.models.family import SimplifierFamily
 from simplax.models.features import Features
 from simplax.models.seq2seq import DecoderState
-from simplax.runtime.cpu.dense import TRANSPOSED, faster_dense_layers, transposed
-from simplax.runtime.cpu.phases import FEWEST_ROWS, take_rows
+from simplax.runtime.cpu.phases import take_rows
 from simplax.runtime.mesh import mesh_of, padded_rows, shard_batch, to_host
+from simplax.runtime.overlap import one_ahead
 from simplax.runtime.params import Params
-from simplax.runtime.precision import matmul_precision
+from simplax.runtime.precision import decoding_dtype, matmul_precision
+from simplax.runtime.products import PREPARED, prepared, prepared_products
 from simplax.runtime.sharding import IN_USE, shardings_for
 
 
@@ -62,7 +64,8 @@ class Method(NamedTuple):
     beams: int
     wanted: int  # How many of the best hypotheses will be looked at.
     shortlist: int = 0
-    shrinks: bool = False  # Drops finished sentences and grows the cache. It changes no result.
+    draft: int = 1  # How many tokens a pass of greedy search reads. It changes no result.
+    on_one_cpu: bool = False  # Takes the forms of `simplax.runtime.cpu`.
 
 
 class Decoder:
@@ -79,7 +82,7 @@ class Decoder:
         self._penalty = family.beam_penalty(features.settings)
         self._settings = features.settings.decode
         self._search = jit_quickly(self.search_batch, static_argnames="method")
-        self._transposed: tuple[Params, Params] = {}, {}  # The latest parameters, and theirs.
+        self._prepared: tuple[Params, Params] = {}, {}  # The latest parameters, and theirs.
 
     def decode(
         self,
@@ -88,7 +91,20 @@ class Decoder:
         options: Options,
         controls: ControlSettings | None = None,
     ) -> list[Decoded]:
-        """Returns the hypotheses for each example, in order.
+        """Returns the hypotheses for each example, in order. The arguments are as for `batches`."""
+        found: dict[int, Decoded] = {}
+        for batch in self.batches(params, examples, options, controls):
+            found |= batch
+        return [found[index] for index in range(len(examples))]
+
+    def batches(
+        self,
+        params: Params,
+        examples: Sequence[Example],
+        options: Options,
+        controls: ControlSettings | None = None,
+    ) -> Iterator[dict[int, Decoded]]:
+        """Yields each batch's hypotheses, by the examples' indices, while the next one decodes.
 
         Args:
             params: The weights, with any LoRA updates merged, on one device or on a mesh.
@@ -99,17 +115,36 @@ class Decoder:
         Raises:
             InputError: The options ask for a shortlist, and the model has none.
         """
-        settings = self._settings
+        settings, mesh, method = self._settings, mesh_of(params), self._method(options, params)
+        if not examples:
+            return
         sources = (dataclasses.replace(one, target=(), level="") for one in examples)
         examples = [with_chosen_controls(one, controls or settings.controls) for one in sources]
         lengths = [self._features.source_length(example) for example in examples]
-        mesh = mesh_of(params)
-        if mesh and mesh.shape["fsdp"] > 1:  # Gathered once, and not at every step.
-            params = jax.device_put(params, shardings_for(params, mesh, self._axis_rules, IN_USE))
-        method, rows = self._method(options, params), options.batch_size or settings.batch_size
-        run = functools.partial(self._decode_batch, params, method)
-        small_batch = min(FEWEST_ROWS, rows) if method.shrinks else 0
-        return map_in_buckets(run, examples, lengths, settings.buckets, rows, small_batch)
+        plan = bucketed(lengths, settings.buckets, self.batch_sizes(options))
+        params, weights = self._in_use(params)
+        precision = matmul_precision(decoding_dtype(settings.precision))
+
+        def encode(batch: Bucketed) -> Any:
+            inputs = self._features.inputs([examples[at] for at in batch.indices], batch.width)
+            return pad_rows(inputs, padded_rows(batch.rows, mesh))
+
+        def search(inputs: Any) -> Any:
+            draft = draft_length(len(inputs.source.ids)) if method.beams == 1 else 1
+            with jax.default_matmul_precision(precision):
+                inputs = shard_batch(params, inputs)
+                return to_host(self._search(params, inputs, method._replace(draft=draft), weights))
+
+        for batch, found in zip(plan, one_ahead(search, map(encode, plan)), strict=True):
+            decoded = self._read(found, [examples[index] for index in batch.indices])
+            yield dict(zip(batch.indices, decoded, strict=True))
+
+    def batch_sizes(self, options: Options) -> tuple[int, ...]:
+        """The numbers of rows that its batches have under these options, apart from one."""
+        asked = options.batch_size or self._settings.batch_size
+        return batch_sizes(
+            asked, bool(self._features.backbone), options.beam or self._settings.beam
+        )
 
     def _method(self, options: Options, params: Params) -> Method:
         settings, beams = self._settings, options.beam or self._settings.beam
@@ -120,21 +155,20 @@ class Decoder:
         wanted = beams if options.risk_limit(settings) is not None or options.compares else 1
         shortlist = 0 if options.shortlist is False else settings.shortlist
         # An accelerator takes as long over a small batch, and rows on a mesh cannot move cheaply.
-        return Method(beams, wanted, shortlist, shrinks=_on_one_cpu(params))
+        return Method(beams, wanted, shortlist, on_one_cpu=_on_one_cpu(params))
 
-    def _transposed_of(self, params: Params) -> Params:
-        if self._transposed[0] is not params:
-            self._transposed = params, transposed(params) if _on_one_cpu(params) else {}
-        return self._transposed[1]
+    def _in_use(self, params: Params) -> tuple[Params, Params]:
+        """The weights where a search needs them, and their collection `PREPARED`."""
+        given, mesh = params, mesh_of(params)
+        if mesh and mesh.shape["fsdp"] > 1:  # Gathered once, and not at every step.
+            params = jax.device_put(params, shardings_for(params, mesh, self._axis_rules, IN_USE))
+        if self._prepared[0] is not given:
+            dtype = decoding_dtype(self._settings.precision)
+            self._prepared = given, prepared(params, dtype, jax.default_backend() == "cpu")
+        return params, self._prepared[1]
 
-    def _decode_batch(
-        self, params: Params, method: Method, examples: list[Example], width: int, rows: int
-    ) -> list[Decoded]:
-        inputs = self._features.inputs(examples, width)
-        inputs = shard_batch(params, pad_rows(inputs, padded_rows(rows, mesh_of(params))))
-        with jax.default_matmul_precision(matmul_precision("float32")):
-            found = self._search(params, inputs, method, self._transposed_of(params))
-        hypotheses, limits, details = jax.tree.map(np.ndarray.tolist, to_host(found))
+    def _read(self, found: Any, examples: Sequence[Example]) -> list[Decoded]:
+        hypotheses, limits, details = jax.tree.map(np.ndarray.tolist, found)
         results = []
         for row, example in enumerate(examples):
             candidates = []
@@ -148,7 +182,7 @@ class Decoder:
         return results
 
     def search_batch(
-        self, params: Params, inputs: Any, method: Method, transposed: Params | None = None
+        self, params: Params, inputs: Any, method: Method, weights: Params | None = None
     ) -> tuple[Hypotheses, Array, dict[str, Array]]:
         """The pure function that `decode` compiles.
 
@@ -156,7 +190,7 @@ class Decoder:
             params: The weights.
             inputs: One padded batch from `Features.inputs`.
             method: How to search.
-            transposed: On one CPU, what `simplax.runtime.cpu.dense.transposed` gives.
+            weights: What `simplax.runtime.products.prepared` made of them, if anything.
 
         Returns:
             The `method.wanted` best hypotheses, each row's length limit, and its details.
@@ -164,9 +198,10 @@ class Decoder:
         shortlist = self._features.codec.shortlist(method.shortlist)
         model = self._model.shortlisted(shortlist) if shortlist else self._model
 
+        variables, on_cpu = {"params": params, PREPARED: weights or {}}, method.on_one_cpu
+
         def apply(*arguments: Any, method: str) -> Any:
-            variables = {"params": params, TRANSPOSED: transposed or {}}
-            with faster_dense_layers(bool(transposed)):
+            with prepared_products(on_cpu):
                 return model.apply(variables, *arguments, method=method)
 
         # A limit follows its sentence and not the padding. Rows of padding end at once.
@@ -174,9 +209,14 @@ class Decoder:
         limits = jnp.minimum(_output_limit(words), self._settings.max_tokens)
         limits = jnp.where(words > 0, limits, 0)
         steps = min(_output_limit(inputs.source.ids.shape[1]), self._settings.max_tokens) + 1
-        encoded, state = apply(inputs, method.beams, steps, method="start")
+        encoded = apply(inputs, method="encode")
+        state = apply(inputs, method.beams, steps, method="empty_state")
         search = self._search_over(apply, method, steps, (inputs, encoded))
-        if method.beams == 1:
+        if method.draft > 1 and hasattr(state.cache, "for_drafts"):
+            wide = apply(inputs, method.draft, 1, method="empty_state")
+            state = wide._replace(cache=wide.cache.for_drafts(steps))
+            found = drafted_search(search, state, limits, inputs.source.copy_ids, method.draft)
+        elif method.beams == 1:
             found = greedy_search(search, state, limits)
         else:
             found = beam_search(search, state, limits, method.beams)
@@ -210,7 +250,7 @@ class Decoder:
             self._settings.length_penalty,
             penalty=(lambda state: penalty(state.attended)) if penalty else None,
             wanted=method.wanted,
-            for_rows=for_rows if method.shrinks else None,
+            for_rows=for_rows if method.on_one_cpu else None,
             with_room=DecoderState.with_room,
         )
 

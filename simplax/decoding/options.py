@@ -117,6 +117,11 @@ class Options:
         asks_for_more = self.level == "strong" or set(self.named_controls) - {"split"}
         return decode.max_risk_strong if asks_for_more else decode.max_risk
 
+    def greedy_first(self, decode: DecodeSettings) -> bool:
+        """Whether a greedy rewrite that passes the check ends the search."""
+        wants_beam = self.beam or self.alternatives or self.grade is not None
+        return decode.greedy_first and not wants_beam and self.risk_limit(decode) is not None
+
     def merit_floor(self, decode: DecodeSettings) -> float | None:
         """The least merit that a rewrite needs, or None if the user has asked for more change."""
         is_named = self.named_controls or self.max_risk is not None or self.grade is not None

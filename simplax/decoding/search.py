@@ -72,8 +72,8 @@ class Search:
         every = jnp.broadcast_to(jnp.arange(step.log_probs.shape[-1]), step.log_probs.shape)
         ids = every if step.ids is None else step.ids
         is_end = ids == EOS
-        at_limit = (position >= limits)[:, None, None]
-        forbidden = jnp.where(at_limit, ~is_end, is_end & (position < self.min_tokens))
+        at_limit, is_early = position >= limits[:, None], position < self.min_tokens
+        forbidden = jnp.where(at_limit[..., None], ~is_end, is_end & is_early[..., None])
         return step._replace(log_probs=jnp.where(forbidden, IMPOSSIBLE, step.log_probs), ids=ids)
 
     def normalised(self, log_probs: Array, length: Array) -> Array:

@@ -4,7 +4,7 @@ Undoing a doubtful edit would garble the sentence, since edits depend on one ano
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from input_pipeline.encoding.controls import with_chosen_controls
 from input_pipeline.encoding.examples import Example
@@ -18,7 +18,7 @@ from simplax.inference.meaning.rules import quoted_spans
 
 def attempt_all(
     drafts: Sequence[Draft],
-    decode: Callable[[list[Example], ControlSettings], list[Decoded]],
+    decode: Callable[[list[Example], Options, ControlSettings], Iterable[dict[int, Decoded]]],
     chooser: Chooser,
     settings: SimplifierSettings,
     options: Options,
@@ -26,15 +26,20 @@ def attempt_all(
     """Fills each draft with hypotheses, in up to three rounds.
 
     The second keeps the doubtful words, and the third also asks for less. A round is skipped for
-    a sentence that has a sound rewrite, or that the model would be asked the same about.
+    a sentence that has a sound rewrite, or that the model would be asked the same about. Under
+    `decode.greedy_first`, only the second round runs the beam.
 
     For a grade, rounds that ask for more and more come first, until a sound rewrite reaches it.
     """
     own = settings.decode.controls
-    ladder = [] if options.grade is None else options.ladder(own)
-    usual = [options.controls(own), options.controls(own), options.gentler(own)]
+    ladder = [] if options.grade is None else [(options, one) for one in options.ladder(own)]
+    quick = (
+        dataclasses.replace(options, beam=1) if options.greedy_first(settings.decode) else options
+    )
+    first = options.controls(own)
+    usual = [(quick, first), (options, first), (quick, options.gentler(own))]
     asked: set[tuple[int, str]] = set()
-    for number, controls in enumerate([*ladder, *usual]):
+    for number, (search, controls) in enumerate([*ladder, *usual]):
         waiting, examples = [], []
         for index, draft in enumerate(drafts):
             best = chooser.best(draft)
@@ -44,15 +49,15 @@ def attempt_all(
             chosen = with_chosen_controls(example, controls)
             numbers = chosen.controls if settings.text.controls else None
             level = chosen.level if settings.text.levels else None
-            request = index, repr((chosen.keep, numbers, level))
+            request = index, repr((chosen.keep, numbers, level, search.beam))
             if request not in asked:
                 asked.add(request)
                 waiting.append(draft)
                 examples.append(example)
-        found = decode(examples, controls)
-        chooser.add(waiting, [one.candidates for one in found])
-        for draft, one in zip(waiting, found, strict=True):
-            draft.details = draft.details or one.details
+        for found in decode(examples, search, controls):
+            chooser.add([waiting[at] for at in found], [one.candidates for one in found.values()])
+            for at, one in found.items():
+                waiting[at].details = waiting[at].details or one.details
 
 
 def _with_marks(draft: Draft, chooser: Chooser) -> Example:

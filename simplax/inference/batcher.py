@@ -15,8 +15,7 @@ from input_pipeline.documents.passages import Passage
 from input_pipeline.encoding.examples import CONTEXT_SENTENCES
 from simplax.inference.results import Result, SentenceResult
 
-BATCH_SIZE = 8  # On a CPU a larger batch gains little, and is one more program to compile.
-
+_ROUND_SIZE = 16  # Sentences, unless a batch size is named. A longer round keeps callers waiting.
 _GATHER_SHARE = 0.1  # Of a round's time: how long the next one may wait for the same callers.
 # A sound sentence at each cut, from 10 to 60 words. Each is under a third longer than the last,
 # so no padded width is missed.
@@ -31,13 +30,15 @@ _WARM_UP_TEXT = (
 class Batcher:
     """Runs a model in a thread of its own, for any number of other threads or coroutines.
 
-    The model works in rounds of two batches. A round takes one sentence from each request in
-    turn, so a long document does not hold up a short request. Only requests with equal options
-    share a round. A sentence keeps its context and marks, and so gets the same text as alone.
+    The model works in rounds. A round takes one sentence from each request in turn, and little
+    more from a long one than the shortest has left, so a document does not hold up a short
+    request. Only requests with equal options share a round. A sentence keeps its context and
+    marks, and so gets the same text as alone.
 
     Args:
         rewrite: A model's method of that name.
-        batch_size: How many sentences are decoded together.
+        batch_size: How many sentences are decoded together, which is half a round. None leaves
+            it to the model.
         warm_up: Whether to compile for sentences of up to 60 words, whenever no request waits.
         **defaults: Options for every request, such as `beam`.
 
@@ -52,16 +53,16 @@ class Batcher:
     def __init__(
         self,
         rewrite: Callable[..., Iterable[Result]],
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         warm_up: bool = False,
         **defaults: Any,
     ) -> None:
         self._rewrite, self._defaults = rewrite, {**defaults, "batch_size": batch_size}
-        self._round_size = 2 * batch_size
+        self._round_size = 2 * batch_size if batch_size else _ROUND_SIZE
         self._requests: list[_Request] = []
         self._changed = threading.Condition()
         self._is_closed = False
-        self._warm_ups = collections.deque(_warm_up_rounds(batch_size) if warm_up else ())
+        self._warm_ups = collections.deque(_warm_up_rounds(self._round_size) if warm_up else ())
         self.warm: Future[None] = Future()
         if not warm_up:
             self.warm.set_result(None)
@@ -158,15 +159,20 @@ class Batcher:
         """Takes a sentence from each request in turn. One that is served goes to the back."""
         taken: list[_Task] = []
         turns = collections.deque(one for one in self._requests if one.options == options)
+        shortest = min(len(request.tasks) for request in self._requests)
+        share = min(max(shortest, self._round_size // 4 - 1), self._round_size // 2)
+        given: collections.Counter[_Request] = collections.Counter()
         while turns and len(taken) < self._round_size:
             request = turns.popleft()
             task = request.tasks.popleft()
             if task.future.set_running_or_notify_cancel():
                 taken.append(task)
+                given[request] += 1
             self._requests.remove(request)
             if request.tasks:
                 self._requests.append(request)
-                turns.append(request)
+                if given[request] < share:
+                    turns.append(request)
         return taken
 
     def _outcomes(
@@ -247,8 +253,8 @@ class Excerpt(Passage):
         return self.whole.veto(self.place, output)
 
 
-def _warm_up_rounds(batch_size: int) -> Iterator[list[Passage]]:
+def _warm_up_rounds(round_size: int) -> Iterator[list[Passage]]:
     """A model compiles for each padded width: with one row, with a few, and with a full batch."""
-    for count in (1, 2, batch_size) if batch_size > BATCH_SIZE else (1, 2):
+    for count in (1, 2, round_size // 2) if round_size > _ROUND_SIZE else (1, 2):
         for text in itertools.accumulate(_WARM_UP_TEXT.split("|")):
             yield [Passage.of(f"{text}.", 1)] * count

@@ -40,7 +40,8 @@ from simplax.models.t5.lora import BACKBONE, merged
 from simplax.runtime.mesh import make_mesh, replicated
 from simplax.storage.model_folder import VOCABULARY, SavedModel
 
-WINDOW = 512  # Sentences sorted by length together. Memory grows with this and not with the input.
+# A window's sentences are sorted by length together. Memory grows with it, and not with the input.
+_WINDOW_BATCHES, _LEAST_WINDOW = 16, 512
 
 Item = str | Mapping[str, Any]
 
@@ -128,13 +129,18 @@ class Simplifier:
         )
 
     def rewrite(
-        self, passages: Iterable[Passage | Item] | Item, *, window: int = WINDOW, **options: Any
+        self,
+        passages: Iterable[Passage | Item] | Item,
+        *,
+        window: int | None = None,
+        **options: Any,
     ) -> Iterator[Result]:
         """Streams results that say what happened to each sentence, and at what risk.
 
         Args:
             passages: Passages of a document, or what `simplify` takes.
-            window: How many sentences to read ahead and sort by length.
+            window: How many sentences to read ahead and sort by length; by default 16 batches,
+                and at least 512.
             options: How to rewrite.
 
         Returns:
@@ -150,6 +156,7 @@ class Simplifier:
         if not asked.beam and (asked.alternatives or 0) > self.settings.decode.beam:
             asked = dataclasses.replace(asked, beam=asked.alternatives)
         items: Iterable[Any] = [passages] if isinstance(passages, str | Mapping) else passages
+        window = window or max(_WINDOW_BATCHES * self.decoder.batch_sizes(asked)[-1], _LEAST_WINDOW)
         windows = _windows(_as_passages(items, asked), max(window, asked.batch_size or 0))
         return self._stream(windows, self._chooser(asked), asked)
 
@@ -210,9 +217,7 @@ class Simplifier:
         examples = annotate_all([draft.example for draft in wanted], self.annotators)
         for draft, example in zip(wanted, examples, strict=True):
             draft.example = example
-        attempt_all(
-            wanted, functools.partial(self._decode, options), chooser, self.settings, options
-        )
+        attempt_all(wanted, self._decode, chooser, self.settings, options)
         return [
             chooser.unchanged(draft, reason) if reason else chooser.result(draft)
             for (_, draft), reason in zip(placed, skipped, strict=True)
@@ -237,10 +242,10 @@ class Simplifier:
             )
 
     def _decode(
-        self, options: Options, examples: list[Example], controls: ControlSettings
-    ) -> list[Decoded]:
+        self, examples: list[Example], options: Options, controls: ControlSettings
+    ) -> Iterator[dict[int, Decoded]]:
         try:
-            return self.decoder.decode(self.params, examples, options, controls)
+            yield from self.decoder.batches(self.params, examples, options, controls)
         except (flax.errors.ScopeParamNotFoundError, flax.errors.ScopeParamShapeError) as error:
             raise InputError(f"the weights in {self.saved.folder} do not fit its config") from error
 

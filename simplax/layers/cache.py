@@ -1,10 +1,11 @@
-"""The decoder's key-value cache.
+"""The decoder's key-value caches, for beam search and for checking drafts.
 
-It only ever grows: step t writes each beam's keys to slots `t * beams` onwards. Reordering the
+The first only grows: step t writes each beam's keys to slots `t * beams` onwards. Reordering the
 beams moves no keys, just the rows of a mask that says which slots are each beam's ancestors. A
 sentence's beams then act as the query positions of one sequence, so they share the source's keys.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -41,10 +42,10 @@ class Cache(NamedTuple):
         _, beams, slots = self.ancestry.shape
         return self.ancestry | (jnp.arange(slots) == self.filled + jnp.arange(beams)[:, None])
 
-    def slot_positions(self) -> Int[Array, " slots"]:
-        """The step that writes each slot."""
+    def offsets(self, positions: Int[Array, " 1"]) -> Int[Array, "1 1 slots"]:
+        """How far each slot's step lies after this one."""
         _, beams, slots = self.ancestry.shape
-        return jnp.arange(slots) // beams
+        return (jnp.arange(slots) // beams - positions)[None, None]
 
     def extended(self, layer: int, added: KeyValues) -> KeyValues:
         """Returns a layer's keys and values with this step's written after them."""
@@ -72,6 +73,52 @@ class Cache(NamedTuple):
             return jax.lax.pad(array, jnp.zeros((), array.dtype), padding)
 
         return Cache(jax.tree.map(resize, self.layers), resize(self.ancestry), self.filled)
+
+    def for_drafts(self, steps: int) -> "DraftCache":
+        """Turns an empty cache into one whose beams are the tokens of a draft."""
+        batch, draft, _ = self.ancestry.shape
+
+        def empty(array: Array) -> Array:
+            return jnp.zeros((*array.shape[:2], steps + draft, array.shape[3]), array.dtype)
+
+        places = jnp.tile(jnp.arange(draft), (batch, 1))
+        return DraftCache(jax.tree.map(empty, self.layers), places)
+
+
+class DraftCache(NamedTuple):
+    """A `Cache` for passes that read several tokens in a row, from a place of each row's own.
+
+    A token's slot is its place in the output, so the next pass writes over a rejected one.
+    """
+
+    layers: tuple[KeyValues, ...]
+    places: Int[Array, "batch draft"]
+
+    def visible(self) -> Bool[Array, "batch draft slots"]:
+        """Each token's own slot, and those before it."""
+        return self.offsets(self.places) <= 0
+
+    def offsets(self, positions: Int[Array, "batch draft"]) -> Int[Array, "batch draft slots"]:
+        """How far each slot lies after each token."""
+        return jnp.arange(self.layers[0].keys.shape[2]) - positions[..., None]
+
+    def extended(self, layer: int, added: KeyValues) -> KeyValues:
+        """Returns a layer's keys and values with this pass's written in their places."""
+        write = jax.vmap(functools.partial(jax.lax.dynamic_update_slice_in_dim, axis=1))
+        return KeyValues(
+            *(
+                write(*both, self.places[:, 0])
+                for both in zip(self.layers[layer], added, strict=True)
+            )
+        )
+
+    def advanced(self, layers: tuple[KeyValues, ...]) -> "DraftCache":
+        """Returns the cache after the pass, given each layer's result of `extended`."""
+        return self._replace(layers=layers)
+
+    def reordered(self, parents: Int[Array, "batch draft"]) -> "DraftCache":
+        """Goes on after the token that `parents` names, the last of its row to be accepted."""
+        return self._replace(places=self.places + parents + 1)
 
 
 def take_beams(array: Array, parents: Int[Array, "batch chosen"]) -> Array:

@@ -4,7 +4,7 @@ With little data a model is slow to learn that it should mostly copy the next wo
 follows the output through the source by the tokens alone, so training and decoding see the same.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from input_pipeline.encoding.vocabulary import BOS, PAD
-from simplax.layers.cache import Cache, take_beams
+from simplax.layers.cache import DraftCache, take_beams
 
 NOWHERE = -2  # Not -1, which is just before the first word.
 _AHEAD = 4  # Positions past the anchor that get a bonus of their own.
@@ -60,24 +60,23 @@ class Trail(NamedTuple):
             used=self.used | used,
         )
 
-    @classmethod
     def along(
-        cls, tokens: Int[Array, "batch target"], copy_ids: Int[Array, "batch source"]
+        self, tokens: Int[Array, "batch target"], copy_ids: Int[Array, "batch source"]
     ) -> "Trail":
-        """The trail after each token of whole sequences."""
+        """The trail after each token of sequences that go on from each row's first hypothesis."""
 
         def step(trail: Trail, token: Array) -> tuple[Trail, Trail]:
             trail = trail.after(token[:, None], copy_ids)
             return trail, trail
 
-        _, trails = jax.lax.scan(step, cls.start(copy_ids, 1), tokens.T)
+        _, trails = jax.lax.scan(step, jax.tree.map(lambda array: array[:, :1], self), tokens.T)
         return jax.tree.map(lambda array: array[:, :, 0].swapaxes(0, 1), trails)
 
 
 class GuidedCache(NamedTuple):
     """What a decoder that may use the guide keeps between steps."""
 
-    keys: Cache
+    keys: Any  # A `Cache` or a `DraftCache`.
     trail: Trail
 
     def reordered(self, parents: Int[Array, "batch beams"]) -> "GuidedCache":
@@ -89,15 +88,21 @@ class GuidedCache(NamedTuple):
         """The same, with slots for this many steps in all."""
         return self._replace(keys=self.keys.with_room(steps))
 
+    def for_drafts(self, steps: int) -> "GuidedCache":
+        """The same, with the keys in a `DraftCache`."""
+        return self._replace(keys=self.keys.for_drafts(steps))
+
 
 def follow(
     previous: Int[Array, "batch target"],
     copy_ids: Int[Array, "batch source"],
     cache: GuidedCache | None,
-) -> tuple[Trail, Cache | None]:
+) -> tuple[Trail, Any]:
     """Returns the trail after `previous`, and the cached keys. XLA drops an unused trail."""
     if cache is None:
-        return Trail.along(previous, copy_ids), None
+        return Trail.start(copy_ids, 1).along(previous, copy_ids), None
+    if isinstance(cache.keys, DraftCache):
+        return cache.trail.along(previous, copy_ids), cache.keys
     return cache.trail.after(previous, copy_ids), cache.keys
 
 

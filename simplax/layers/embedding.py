@@ -52,7 +52,7 @@ class Embedding(nn.Module):
     def __call__(
         self,
         ids: Int[Array, "batch length"],
-        positions: Int[Array, "#length"] | None = None,
+        positions: Int[Array, "*batch #length"] | None = None,
         shapes: Int[Array, "batch length"] | None = None,
         controls: Float[Array, "batch controls"] | None = None,
     ) -> Float[Array, "batch length model"]:
@@ -100,8 +100,8 @@ def control_features(
     return jnp.nan_to_num(passed).reshape(len(controls), 1, -1).astype(dtype)
 
 
-def sinusoids(positions: Int[Array, " length"], width: int) -> Float[Array, "length model"]:
+def sinusoids(positions: Int[Array, "*places"], width: int) -> Float[Array, "*places model"]:
     """The position encodings of Vaswani et al. (2017), with sines and cosines interleaved."""
-    angles = positions[:, None] * 10_000 ** (-jnp.arange(0, width, 2) / width)
+    angles = positions[..., None] * 10_000 ** (-jnp.arange(0, width, 2) / width)
     waves = jnp.stack([jnp.sin(angles), jnp.cos(angles)], axis=-1)
-    return waves.reshape(len(positions), -1)[:, :width]
+    return waves.reshape(*positions.shape, -1)[..., :width]

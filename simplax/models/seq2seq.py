@@ -48,7 +48,7 @@ class Seq2Seq(nn.Module):
         inputs: Any,
         encoded: Any,
         previous: Int[Array, "batch target"],
-        positions: Int[Array, "#target"],
+        positions: Int[Array, "*batch #target"],
         cache: Any,
     ) -> tuple[Prediction, Any]:
         """Predicts the token after each of `previous`.
@@ -56,7 +56,8 @@ class Seq2Seq(nn.Module):
         Args:
             inputs: What `Features.inputs` gave.
             encoded: What `encode` made of it.
-            previous: With no cache, whole sequences. With one, each beam's last token.
+            previous: With no cache, whole sequences. With one, each beam's last token; or, with a
+                cache for drafts, several tokens in a row.
             positions: The place of each of `previous` in its output.
             cache: None in training, and otherwise the one from the step before.
 
@@ -69,6 +70,7 @@ class Seq2Seq(nn.Module):
         """The cache before the first step.
 
         It is a pytree with a method `reordered(parents)`, and `with_room(steps)` if it has a size.
+        If it has `for_drafts(steps)`, as `Cache` does, greedy search checks several tokens a pass.
         """
         raise NotImplementedError
 
@@ -87,11 +89,11 @@ class Seq2Seq(nn.Module):
         prediction, _ = self.decode(inputs, self.encode(inputs), previous, positions, None)
         return jax.tree.map(lambda array: array.astype(jnp.float32), prediction)
 
-    def start(self, inputs: Any, beams: int, steps: int) -> tuple[Any, DecoderState]:
-        """Returns the encoded inputs, and the state for a search of at most `steps` steps."""
+    def empty_state(self, inputs: Any, beams: int, steps: int) -> DecoderState:
+        """Returns the state for a search of at most `steps` steps."""
         batch, length = inputs.source.ids.shape
         attended = jnp.zeros((batch, beams, length))
-        return self.encode(inputs), DecoderState(self.empty_cache(inputs, beams, steps), attended)
+        return DecoderState(self.empty_cache(inputs, beams, steps), attended)
 
     def step(
         self,
@@ -99,8 +101,9 @@ class Seq2Seq(nn.Module):
         encoded: Any,
         state: DecoderState,
         previous: Int[Array, "batch beams"],
-        position: Int[Array, ""],
+        position: Int[Array, "*places"],
     ) -> tuple[Prediction, DecoderState]:
-        """Predicts each beam's next token."""
-        prediction, cache = self.decode(inputs, encoded, previous, position[None], state.cache)
+        """Predicts the token after each of `previous`. `position` is one for all, or each one's."""
+        positions = jnp.atleast_1d(position)
+        prediction, cache = self.decode(inputs, encoded, previous, positions, state.cache)
         return prediction, DecoderState(cache, state.attended + prediction.attention)

@@ -53,7 +53,7 @@ class Learner(Protocol):
         """The parameters that train."""
 
     def loss(self, params: Params, batch: Any, rng: PRNGKeyArray) -> Loss:
-        """Traced under jit, with the frozen parameters merged in. A row of zeros weighs nothing."""
+        """Traced under jit. `params` include the frozen ones. A row of zeros weighs nothing."""
 
 
 class Task(Learner, Protocol):

@@ -13,6 +13,7 @@ import numpy as np
 from input_pipeline.errors import InputError
 from simplax.config.settings import SimplifierSettings
 from simplax.decoding.decoder import Decoder, Method
+from simplax.decoding.sizes import ACCELERATOR_ROWS
 from simplax.models.family import SimplifierFamily
 from simplax.models.t5.lora import merged
 from simplax.models.task import every_parameter
@@ -106,7 +107,10 @@ def trace_steps(
         step = trainer.step_for(every_parameter).trace(state, frozen, pairs, np.int32(0))
 
     params = abstract(jax.eval_shape(merged, state.params, frozen), mesh, family.axis_rules, IN_USE)
-    sources = batch(padded_rows(decode.batch_size, mesh), width or decode.buckets[-1]).inputs
+    sources = batch(
+        padded_rows(decode.batch_size or ACCELERATOR_ROWS[0] * mesh.size, mesh),
+        width or decode.buckets[-1],
+    ).inputs
     search = jax.jit(Decoder(family, learner.features).search_batch, static_argnames="method")
     method = Method(decode.beam, decode.beam, decode.shortlist)
     with jax.default_matmul_precision(matmul_precision("float32")):

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import jax
 import numpy as np
@@ -15,13 +15,14 @@ from input_pipeline.errors import InputError, log
 from input_pipeline.readers.lines import PathLike
 from simplax.config.settings import Settings
 from simplax.models.t5.lora import merged
-from simplax.models.task import Stage, Task
+from simplax.models.task import Task, Trains
 from simplax.runtime.hosts import on_any_host, on_leader
 from simplax.runtime.mesh import from_own_rows, make_mesh, own_rows, to_host
 from simplax.runtime.params import Params
 from simplax.runtime.precision import matmul_precision
 from simplax.runtime.signals import catching_signals, sigterm_interrupts
 from simplax.storage.model_folder import find_model
+from simplax.training.lookahead import ready_steps
 from simplax.training.optimizers import fit_warmup, make_optimizer, make_schedule
 from simplax.training.run.checkpoints import Checkpoints
 from simplax.training.run.monitor import Monitor, format_scores
@@ -133,16 +134,16 @@ class _Run:
         elif settings_changed:
             self._rescore_best()
         monitor = Monitor(self._workdir, self._step, self._total_steps, plan.profile_steps)
-        with contextlib.closing(monitor):
+        steps = ready_steps(self._trainer, self._frozen, self._remaining_batches())
+        with contextlib.closing(monitor), contextlib.closing(steps):
             on_leader(lambda: monitor.forget_after(self._step if self._is_resumed else -1))
             if plan.init_from and not self._is_resumed:
                 self._validate(monitor)
-            for stage, batch in monitor.timing(self._remaining_batches()):
-                step = self._trainer.step_for(stage.trains)
+            for compiled, batch in monitor.timing(steps):
+                step = compiled.result()
                 self._state, metrics = step(self._state, self._frozen, batch, np.int32(self._step))
                 self._step += 1
-                monitor.add_step(metrics)
-                self._after_step(monitor, interrupted)
+                self._after_step(monitor, metrics, interrupted)
                 if self._out_of_patience():
                     log.info("stopping early: no new best in %d validations", plan.patience)
                     break
@@ -169,7 +170,7 @@ class _Run:
             )
         return record["from_step"] == self._step > 0
 
-    def _remaining_batches(self) -> Iterator[tuple[Stage, Any]]:
+    def _remaining_batches(self) -> Iterator[tuple[Trains, Any]]:
         @functools.cache
         def mine(rows: int) -> list[int]:
             return own_rows(rows, self._mesh, self._settings.train.accumulate)
@@ -178,19 +179,24 @@ class _Run:
         for stage in self._stages:
             if done < stage.steps:
                 for batch in stage.batches(range(done, stage.steps), mine):
-                    yield stage, from_own_rows(batch, self._mesh)
+                    yield stage.trains, from_own_rows(batch, self._mesh)
             done = max(done - stage.steps, 0)
 
-    def _after_step(self, monitor: Monitor, interrupted: Callable[[], bool]) -> None:
+    def _after_step(
+        self, monitor: Monitor, metrics: dict[str, jax.Array], interrupted: Callable[[], bool]
+    ) -> None:
         step, plan = self._step, self._settings.train
         is_last = step == self._total_steps
         may_stop = jax.process_count() == 1 or step % _AGREE_EVERY == 0
         stops = may_stop and on_any_host(interrupted())
         validates = is_last or step % (plan.eval_every or self._task.steps_per_epoch) == 0
         saves = stops or validates or step % plan.checkpoint_every == 0
-        if saves or step % plan.log_every == 0:
-            self._stop_if_diverged()
-            on_leader(lambda: monitor.flush_steps(step, float(self._schedule(step - 1))))
+        is_logged = saves or step % plan.log_every == 0
+        monitor.add_step(metrics, self._schedule(step - 1) if is_logged else None)
+        for steps in monitor.finished_spans(wait=saves):
+            if not steps.is_finite:
+                self._stop_diverged()
+            on_leader(functools.partial(monitor.record_steps, steps))
         if validates:
             self._validate(monitor)
         if saves:
@@ -200,15 +206,13 @@ class _Run:
             log.info("saved step %d; run the same command to resume", step)
             raise KeyboardInterrupt
 
-    def _stop_if_diverged(self) -> None:
-        last_good = int(self._state.step)
-        if last_good < self._step:
-            self._save()
-            self._checkpoints.wait()
-            raise FloatingPointError(
-                f"the loss is not a number at step {last_good + 1}; the state before it is saved. "
-                "Try a lower config.optimizer.learning_rate"
-            )
+    def _stop_diverged(self) -> NoReturn:
+        self._save()
+        self._checkpoints.wait()
+        raise FloatingPointError(
+            f"the loss is not a number at step {int(self._state.step) + 1}; the state before it is "
+            "saved. Try a lower config.optimizer.learning_rate"
+        )
 
     def _save(self) -> None:
         on_leader(self._workdir.publish)  # First, so that the logs never lag behind a checkpoint.

@@ -10,10 +10,11 @@ import optax
 from jax.sharding import Mesh
 from jaxtyping import Array, Int, PRNGKeyArray
 
+from simplax.compiling import jit_quickly
 from simplax.config.settings import Settings
 from simplax.models.t5.lora import adding_updates, unmerged
 from simplax.models.task import Learner, Loss, Trains, every_parameter
-from simplax.runtime.cpu.dense import faster_dense_layers
+from simplax.runtime.cpu.dense import faster_gradients
 from simplax.runtime.mesh import from_host, replicated
 from simplax.runtime.params import Params
 from simplax.runtime.sharding import IN_USE, STORED, AxisRules, dict_keys, shardings_for
@@ -54,7 +55,7 @@ class Trainer:
     def initial_state(self) -> TrainState:
         """Returns the state at step 0. It is made sharded, so no device ever holds all of it."""
         pretrained = self.place(self._learner.pretrained)
-        return jax.jit(self._create, out_shardings=self._shardings)(pretrained)
+        return jit_quickly(self._create, out_shardings=self._shardings)(pretrained)
 
     def place(self, params: Params) -> Params:
         """Shards parameters that every host has whole."""
@@ -84,7 +85,7 @@ class Trainer:
             params = optax.tree.cast(params, self._settings.train.compute_dtype)
             in_use = shardings_for(params, self._mesh, self._learner.axis_rules, IN_USE)
             params = jax.lax.with_sharding_constraint(params, in_use)
-            with adding_updates(), faster_dense_layers(on_one_cpu):
+            with adding_updates(), faster_gradients(on_one_cpu):
                 loss = self._learner.loss(params, batch, rng)
             return loss.value, loss
 

@@ -64,13 +64,13 @@ def test_decoding_batches_restore_the_order(lengths):
         assert max(items) <= width and len(items) <= rows
         return [-item for item in items]
 
-    assert map_in_buckets(run, lengths, lengths, BUCKETS, 4) == [-length for length in lengths]
+    assert map_in_buckets(run, lengths, lengths, BUCKETS, [4]) == [-length for length in lengths]
 
 
 def test_a_few_long_items_get_a_small_batch_and_do_not_widen_the_rest():
     def shapes(lengths):
         return map_in_buckets(
-            lambda items, *shape: [shape] * len(items), lengths, lengths, BUCKETS, 4, 2
+            lambda items, *shape: [shape] * len(items), lengths, lengths, BUCKETS, [2, 4]
         )
 
     assert shapes([16, 3, 3, 3, 3, 3]) == [(16, 2)] * 2 + [(4, 4)] * 4

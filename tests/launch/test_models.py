@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 
-import jax
 import pytest
 
 import sdiss_jax
@@ -51,11 +50,11 @@ def test_a_sentence_in_two_lines_is_not_rewritten_in_halves(models):
         )
 
 
-def test_a_shape_already_seen_is_not_compiled_again(models, caplog):
+def test_a_shape_already_seen_is_not_compiled_again(models, monkeypatch):
     models["sdiss"].simplify([HARD, OTHER], guard=False)
-    with jax.log_compiles():
-        models["sdiss"].simplify([OTHER.replace("village", "town"), HARD, HARD], guard=False)
-    assert "Compiling" not in caplog.text
+    monkeypatch.setattr(models["sdiss"].decoder, "_model", None)  # Tracing would now fail.
+    outputs = models["sdiss"].simplify([OTHER.replace("village", "town"), HARD, HARD], guard=False)
+    assert len(outputs) == 3 and outputs[1] == outputs[2]
 
 
 def test_the_check_holds_the_risk_under_the_limit_and_says_why(loaded, simplax):

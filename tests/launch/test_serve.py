@@ -299,7 +299,7 @@ def test_the_beam_is_fixed_and_a_model_that_cannot_run_stops_the_command(monkeyp
         def rewrite(self, passages, **options):
             raise InputError(f"the weights do not fit a beam of {options['beam']}")
 
-    monkeypatch.setattr(serve, "load_model", lambda name: Damaged())
+    monkeypatch.setattr(serve, "load_model", lambda *given: Damaged())
     outcome = simplax("serve", "--port", 0, status=2)
     assert outcome.err.endswith("error: the weights do not fit a beam of 3\n")
 
@@ -318,7 +318,7 @@ class Model(PausingModel):
             input()
         return super().rewrite(passages, **options)
 
-serve.load_model = lambda name: Model()
+serve.load_model = lambda *given: Model()
 sys.exit(main(["serve", "--port", "0", "--beam", "2"]))
 """
 

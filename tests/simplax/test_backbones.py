@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pytest
 import safetensors.numpy
+from jax.flatten_util import ravel_pytree
 
 from input_pipeline.graphs.graph import Edge
 from sdiss_jax.family import SDISS
@@ -15,7 +16,7 @@ from simplax import InputError
 from simplax.config.backbone import BackboneSettings
 from simplax.inference.loading import load_simplifier
 from simplax.models.t5 import files
-from simplax.models.t5.lora import merged
+from simplax.models.t5.lora import adding_updates, merged, unmerged
 from simplax.models.t5.model import MARK_GAIN
 from simplax.training.pairs.learner import SimplifierLearner
 from suc_jax.family import SUC
@@ -125,6 +126,20 @@ def test_a_sentence_does_not_depend_on_its_batch_or_its_padding(tiny):
 @pytest.mark.parametrize("name", ["sdiss", pytest.param("suc", marks=pytest.mark.slow)])
 def test_cached_decoding_equals_the_full_pass(models, name):
     models[name].assert_cache_matches_full_pass(SENTENCE, "it saw the cat .")
+
+
+def test_lora_beside_its_matrices_has_the_loss_and_gradients_of_lora_merged(models):
+    learner = SimplifierLearner(SUC, models["joint"].settings, VOCABULARIES)
+    key, batch = jax.random.key(0), learner.collate([SENTENCE], (WIDTH,))
+    params = ref.random_params(jax.eval_shape(learner.init, key))
+
+    def loss(params, join):
+        with adding_updates():
+            return learner.loss(join(params, learner.frozen), batch, key).value
+
+    differentiate = jax.jit(jax.value_and_grad(loss), static_argnums=1)
+    whole, thin = (ravel_pytree(differentiate(params, join))[0] for join in (merged, unmerged))
+    np.testing.assert_allclose(thin, whole, atol=1e-4 * np.abs(whole).max())
 
 
 def test_a_shortlist_scores_its_subwords_and_the_sources_once_each(models):

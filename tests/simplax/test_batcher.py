@@ -79,14 +79,14 @@ def test_one_long_paragraph_does_not_hold_up_a_short_request(model, busy):
     busy.submit(passage("Long", 100))
     busy.submit(passage("Short"))
     rounds = finish(model, busy)
-    assert rounds[0] == ["Long", "Short", "Long", "Long"]
+    assert rounds[:2] == [["Long", "Short"], ["Long", "Long"]]
     assert sum(map(len, rounds)) == 101
 
 
 def test_requests_with_other_options_take_turns_and_never_share_a_round(model, busy):
-    busy.submit(passage("Long", 12), level="light")
+    busy.submit(passage("Long", 4), level="light")
     busy.submit(passage("Short"), level="strong")
-    assert finish(model, busy) == [["Long"] * 4, ["Short"], ["Long"] * 4, ["Long"] * 4]
+    assert finish(model, busy) == [["Long"], ["Short"], ["Long"] * 2, ["Long"]]
     assert [one["level"] for one in model.options[1:]] == ["light", "strong", "light", "light"]
 
 

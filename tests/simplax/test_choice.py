@@ -43,6 +43,22 @@ def test_the_source_stays_if_the_light_level_fails_too():
     assert result.kept_because == "the best rewrite loses “congenital”"
 
 
+@pytest.mark.parametrize(
+    ("rounds", "options", "beams"),
+    [
+        ([[GOOD]], {}, [1]),
+        ([[DROPPED], [DROPPED], [GOOD]], {}, [1, None, 1]),
+        ([[GOOD]], {"beam": 3}, [3]),
+        ([[GOOD]], {"alternatives": 2}, [None]),
+        ([[GOOD]], {"guard": False}, [None]),
+    ],
+)
+def test_greedy_first_keeps_the_beam_for_failures_and_for_those_who_ask(rounds, options, beams):
+    decode = dataclasses.replace(SETTINGS.decode, greedy_first=True)
+    model = ScriptedModel(*rounds, settings=dataclasses.replace(SETTINGS, decode=decode))
+    assert (model.sentence(SOURCE, **options).output, model.beams) == (GOOD, beams)
+
+
 def test_a_model_is_not_asked_the_same_twice():
     plain = SimplifierSettings(decode=DecodeSettings(guard=True))
     assert len(run(SOURCE, [DROPPED], settings=plain)[1]) == 1
@@ -232,7 +248,7 @@ def test_alternatives_with_no_guard_are_in_the_searchs_order_and_can_widen_the_b
     model = ScriptedModel([DROPPED, GOOD])
     found = model.sentence(SOURCE, alternatives=9, guard=False).alternatives
     assert [(one.output, one.score) for one in found] == [(DROPPED, -1), (GOOD, -2)]
-    assert (found[0].lost, model.beam) == (("congenital",), 9)
+    assert (found[0].lost, model.beams[-1]) == (("congenital",), 9)
 
 
 def test_a_record_gives_alternatives_with_the_sentences_marks():

@@ -1,6 +1,7 @@
 """What the decoder does around the search: the CPU's faster path, and steering."""
 
 import dataclasses
+import re
 
 import jax
 import numpy as np
@@ -15,7 +16,7 @@ from simplax.decoding.options import Options
 from simplax.decoding.steering import steered, word_bias
 from simplax.layers.embedding import Source
 from simplax.layers.pointer import Prediction
-from simplax.runtime.cpu.dense import transposed
+from simplax.runtime.products import prepared
 from suc_jax.family import SUC
 from tests.models import Tiny, example
 
@@ -38,7 +39,8 @@ def test_the_faster_path_finds_what_the_plain_one_does(backbone, on_backbone):
     inputs = pad_rows(tiny.features.inputs(examples, 24), 17)
     search = jax.jit(tiny.decoder.search_batch, static_argnames="method")
     plain = jax.device_get(search(tiny.params, inputs, Method(2, 2))[0])
-    fast = search(tiny.params, inputs, Method(2, 2, shrinks=True), transposed(tiny.params))[0]
+    weights = prepared(tiny.params, "float32", on_cpu=True)
+    fast = search(tiny.params, inputs, Method(2, 2, on_one_cpu=True), weights)[0]
     fast = jax.device_get(fast)
     assert plain.lengths[:15].min() >= 26
     np.testing.assert_array_equal(fast.tokens[:15], plain.tokens[:15])
@@ -68,3 +70,18 @@ def test_asking_for_rewording_steers_a_backbone_to_words_that_the_source_lacks(b
     )
     words = decoded.candidates[0].pieces
     assert len(words) >= 6 and all(isinstance(word, str) and word.islower() for word in words)
+
+
+@pytest.mark.parametrize("method", [Method(1, 1, draft=8), Method(2, 2)])
+def test_a_search_for_an_accelerator_has_bfloat16_products_and_never_calls_the_host(
+    backbone, method
+):
+    tiny = Tiny(SDISS, ON_BACKBONE, backbone={"folder": str(backbone)})
+    inputs, weights = tiny.batch([example("the cat")])[0], prepared(tiny.params, "bfloat16", False)
+    search = jax.jit(tiny.decoder.search_batch, static_argnames="method")
+    traced = search.trace(tiny.params, inputs, method, weights)
+    assert traced.out_info[0].scores.dtype == np.float32
+    for platform in ("cuda", "tpu"):
+        program = traced.lower(lowering_platforms=(platform,)).as_text()
+        assert re.search(r"dot_general.*xbf16>\) -> tensor<\w*xf32>", program)
+        assert not re.search(r"callback|infeed|outfeed|stablehlo\.(send|recv)", program)

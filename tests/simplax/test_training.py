@@ -18,6 +18,7 @@ import pytest
 from simplax import InputError
 from simplax.config.settings import OptimizerSettings
 from simplax.storage.model_folder import SavedModel
+from simplax.training import lookahead
 from simplax.training.loop import train
 from simplax.training.optimizers import make_optimizer, make_schedule
 from simplax.training.run import checkpoints
@@ -97,7 +98,9 @@ def test_a_terminal_gets_the_bar_and_the_profiler_its_steps(tmp_path, capsys, mo
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_the_run_resumes_to_the_same_bits(whole, tmp_path, number):
+def test_a_signal_saves_and_the_run_resumes_to_the_same_bits(whole, tmp_path, number, monkeypatch):
+    monkeypatch.setattr(lookahead, "_BATCHES_AHEAD", 0)  # So that the signal comes at a known step.
+
     class Interrupted(LinearTask):
         def batch(self, step):
             if step == 6:

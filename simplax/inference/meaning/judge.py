@@ -109,7 +109,7 @@ class Judge:
     def __call__(self, comparisons: Sequence[Comparison]) -> list[Opinion]:
         readings = [read(comparison, self.codec) for comparison in comparisons]
         lengths = [len(reading.ids) for reading in readings]
-        return map_in_buckets(self._judge_batch, readings, lengths, _BUCKETS, _BATCH_SIZE)
+        return map_in_buckets(self._judge_batch, readings, lengths, _BUCKETS, [_BATCH_SIZE])
 
     def _judge_batch(self, readings: list[Reading], width: int, rows: int) -> list[Opinion]:
         found = self._apply({"params": self.params}, *pad_rows(padded(readings, width), rows))

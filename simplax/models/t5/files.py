@@ -84,7 +84,7 @@ class Backbone:
 
     def params(self, parts: Container[str] = ("words", "head", "encoder", "decoder")) -> Params:
         """The weights of `parts` in float32, under the names of `simplax.models.t5.layers.T5`."""
-        names = _names(self.shape)
+        names = weight_names(self.shape)
         wanted = {theirs: ours for ours, theirs in names if ours.split(".")[0] in parts}
         found = {}
         for path in self._weight_files():
@@ -125,7 +125,7 @@ class Backbone:
         raise InputError(f"the backbone {self} has no {' or '.join(names)}")
 
 
-def _names(shape: T5Shape) -> Iterator[tuple[str, str]]:
+def weight_names(shape: T5Shape) -> Iterator[tuple[str, str]]:
     """Our name and theirs, for every weight."""
     yield "words.embedding", "shared.weight"
     yield "head.embedding", "lm_head.weight"

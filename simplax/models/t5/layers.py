@@ -101,7 +101,7 @@ class T5Stack(nn.Module):
     ) -> States:
         """Runs the layers as an encoder, with `add` in each."""
         places = jnp.arange(states.shape[1])
-        buckets = position_buckets(places - places[:, None], self.shape, both_ways=True)
+        buckets = position_buckets(places - places[None, :, None], self.shape, both_ways=True)
         return self._run(states, mask[:, None], buckets, None, add, None).states
 
     def decode(
@@ -109,10 +109,12 @@ class T5Stack(nn.Module):
     ) -> StackOutput:
         """Runs the layers causally, with `add` in each.
 
-        With no cache, `states` is whole sequences. With one, it is the newest token of each beam.
+        With no cache, `states` is whole sequences. With one, it is the newest tokens.
         """
-        offsets = (positions if cache is None else cache.slot_positions()) - positions[:, None]
-        mask = (offsets <= 0)[None] if cache is None else cache.visible()
+        offsets = (
+            (positions - positions[:, None])[None] if cache is None else cache.offsets(positions)
+        )
+        mask = offsets <= 0 if cache is None else cache.visible()
         buckets = position_buckets(offsets, self.shape, both_ways=False)
         return self._run(states, mask, buckets, source, add, cache)
 
@@ -125,7 +127,7 @@ class T5Stack(nn.Module):
         add: Addition,
         cache: Cache | None,
     ) -> StackOutput:
-        bias = self.positions(buckets).transpose(2, 0, 1)[None]
+        bias = self.positions(buckets).transpose(0, 3, 1, 2)
         states, written, weights = self.drop(states), [], None
         for index, layer in enumerate(self.layer):
             states, own = layer.self_attend(states, mask, bias, cache, index)
@@ -157,8 +159,8 @@ class T5(nn.Module):
 
 
 def position_buckets(
-    offsets: Int[Array, "query key"], shape: T5Shape, both_ways: bool
-) -> Int[Array, "query key"]:
+    offsets: Int[Array, "*batch query key"], shape: T5Shape, both_ways: bool
+) -> Int[Array, "*batch query key"]:
     """Gives each near offset (key minus query) a bucket. Far ones share, on a logarithmic scale."""
     count = shape.position_buckets // 2 if both_ways else shape.position_buckets
     distance = jnp.abs(offsets) if both_ways else jnp.maximum(-offsets, 0)

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, PRNGKeyArray
 
+from simplax.runtime.cpu.dense import is_dense_call, product
 from simplax.runtime.params import Params
 
 BACKBONE, LORA = "t5", "lora"  # Keys of a model's parameters.
@@ -51,21 +52,22 @@ def unmerged(params: Params, frozen: Params) -> Params:
         return params
     weights = flatten_dict(frozen[BACKBONE])
     for (*path, leaf), factor in flatten_dict(params[LORA]).items():
-        weights[*path, leaf] = factor * _scale(weights[*path, "kernel"]) if leaf == "down" else factor
+        weights[*path, leaf] = (
+            factor * _scale(weights[*path, "kernel"]) if leaf == "down" else factor
+        )
     return {**_without(params, LORA), BACKBONE: unflatten_dict(weights)}
 
 
 def adding_updates() -> contextlib.AbstractContextManager[Any]:
-    """While a model is traced in this context, a dense layer adds the update that lies beside it."""
+    """While a model is traced in this context, each dense layer adds the update beside it."""
     return nn.intercept_methods(_add_update)
 
 
 def _add_update(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
     layer, outputs = context.module, call(*args, **kwargs)
-    is_dense = type(layer) is nn.Dense and context.method_name == "__call__"
-    if is_dense and layer.has_variable("params", "down"):
+    if is_dense_call(context) and layer.has_variable("params", "down"):
         down, up = (layer.get_variable("params", name) for name in ("down", "up"))
-        return outputs + args[0] @ down @ up
+        return outputs + product(args[0] @ down, up)  # Both gradients transpose the thin side.
     return outputs
 
 

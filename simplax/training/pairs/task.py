@@ -43,6 +43,7 @@ from simplax.training.pairs.learner import Batch, S, SimplifierLearner
 from simplax.training.pairs.new_words import add_words
 
 _BATCHES_A_SHAPE = 10  # In an epoch, at least. A rarer shape costs more to compile than it saves.
+_TILE = 8  # Accelerators multiply in tiles, so a narrower array is no faster.
 _FEW_PAIRS = 30
 
 
@@ -183,8 +184,9 @@ class SimplifierTask(SimplifierLearner[S]):
             [max(self.features.lengths(example)[:2]) for example in self.valid],
             self.settings.decode,
         )
+        sizes = self._decoder.batch_sizes(Options())[:1]
         loss, tokens = np.sum(
-            map_in_buckets(run, self.valid, lengths, decode.buckets, decode.batch_size), axis=0
+            map_in_buckets(run, self.valid, lengths, decode.buckets, sizes), axis=0
         )
         return float(loss / tokens)
 
@@ -201,7 +203,10 @@ class SimplifierTask(SimplifierLearner[S]):
 def plan_batches(lengths: dict[int, Shape], train: TrainSettings, seed: int) -> BatchPlan:
     """Gives each pair a padded shape, fitted or from the buckets, and plans the batches."""
     if train.shapes:
-        shapes = fitted_shapes(lengths, train.shapes, _BATCHES_A_SHAPE * train.batch_size)
+        rounded = {
+            index: tuple(size + -size % _TILE for size in own) for index, own in lengths.items()
+        }
+        shapes = fitted_shapes(rounded, train.shapes, _BATCHES_A_SHAPE * train.batch_size)
     else:
         shapes = {
             index: (bucket_for(max(own[:2]), train.buckets),) for index, own in lengths.items()

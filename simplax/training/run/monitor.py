@@ -7,7 +7,7 @@ import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -24,6 +24,19 @@ T = TypeVar("T")
 
 _STEPS_AHEAD = 4  # Enough to keep the devices busy, and few enough that a signal is answered soon.
 _LINE_SECONDS = 30  # Between the lines that stand in for the progress bar in a redirected log.
+
+
+class Span(NamedTuple):
+    """The finished steps that make one line of the log."""
+
+    last_step: int
+    learning_rate: float
+    metrics: list[dict[str, np.ndarray]]
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether every step gave numbers."""
+        return bool(np.isfinite(jax.tree.leaves(self.metrics)).all())
 
 
 class Monitor:
@@ -54,7 +67,9 @@ class Monitor:
             disable=not (is_leader() and sys.stderr.isatty()),
         )
         self._last_line = -math.inf
-        self._in_flight: collections.deque[dict[str, jax.Array]] = collections.deque()
+        self._in_flight: collections.deque[tuple[int, dict[str, jax.Array], Any]] = (
+            collections.deque()
+        )
         self._finished: list[dict[str, np.ndarray]] = []
         self._since, self._waited = time.perf_counter(), 0.0
 
@@ -77,17 +92,24 @@ class Monitor:
             yield batch
             asked = time.perf_counter()
 
-    def add_step(self, metrics: dict[str, jax.Array]) -> None:
-        """Counts a step. It waits for an earlier one, so that the next is queued at once."""
+    def add_step(self, metrics: dict[str, jax.Array], learning_rate: Any | None) -> None:
+        """Counts a step that may still be running. One with a `learning_rate` ends a span."""
         self._step += 1
-        self._in_flight.append(metrics)
-        self._collect(_STEPS_AHEAD)
+        self._in_flight.append((self._step, metrics, learning_rate))
         self._bar.update()
 
-    def flush_steps(self, step: int, learning_rate: float) -> None:
-        """Records the means of the steps since the last call."""
-        self._collect(0)
-        steps, self._finished = self._finished, []
+    def finished_spans(self, wait: bool) -> Iterator[Span]:
+        """Yields each span that has ended. Without `wait`, the newest steps are left running."""
+        while len(self._in_flight) > (0 if wait else _STEPS_AHEAD):
+            step, metrics, learning_rate = jax.device_get(self._in_flight.popleft())
+            self._finished.append(metrics)
+            if learning_rate is not None:
+                steps, self._finished = self._finished, []
+                yield Span(step, float(learning_rate), steps)
+
+    def record_steps(self, span: Span) -> None:
+        """Records and shows the means of a span."""
+        step, learning_rate, steps = span
         seconds = time.perf_counter() - self._since
         values = {name: float(np.mean([one[name] for one in steps])) for name in steps[0]}
         speed = values.pop("tokens") * len(steps) / seconds
@@ -115,12 +137,6 @@ class Monitor:
         elif time.monotonic() - self._last_line >= _LINE_SECONDS:
             log.info("step %d of %d: %s", step, self._total_steps, summary)
             self._last_line = time.monotonic()
-
-    def _collect(self, leaving: int) -> None:
-        while len(self._in_flight) > leaving:
-            metrics = jax.device_get(self._in_flight.popleft())
-            if is_leader():
-                self._finished.append(metrics)
 
     def _switch_profiler(self, on: bool) -> None:
         if on == self._profiling:

@@ -21,6 +21,7 @@ _FREE = (
     *("model.remat", "backbone.folder", "backbone.updates_from", "backbone.revision"),
     *("mesh.", "data.cache", "data.url", "data.folders"),
     *("train.log_every", "train.checkpoint_every", "train.keep_checkpoints", "train.profile_steps"),
+    "decode.batch_size",
 )
 _FILES = ("data.train", "data.valid")  # Compared by their contents.
 _LEG_KEYS = ("from_step", "config", "warmup_steps", "matmul_precision", "validation_data")
