@@ -14,10 +14,13 @@ from benchmarks.common import data, print_table, simplified
 from simplax.training.recipes.rows import Row, digest, read_rows, write_rows
 
 READINGS = Path(__file__).with_name("readings.tsv")
+IN_CONTEXT = "suc, with the sentences around"
 SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
     "sdiss": ("sdiss", {}),
     "sdiss --no-guard": ("sdiss", {"guard": False}),
+    "sdiss-large": ("sdiss-large", {}),
     "suc": ("suc", {}),
+    IN_CONTEXT: ("suc", {}),
     "sdiss-small": ("sdiss-small", {}),
     "suc-small": ("suc-small", {}),
 }
@@ -42,7 +45,8 @@ def sentences() -> list[Row]:
 def rewrites(system: str) -> Iterator[Row]:
     """Each sentence with the system's `output` and its `id` in the readings."""
     model, options = SYSTEMS[system]
-    items = [{"source": pair["source"]} for pair in sentences()]
+    keys = ("source", "before", "after") if system == IN_CONTEXT else ("source",)
+    items = [{key: pair[key] for key in keys} for pair in sentences()]
     for item, output in zip(items, simplified(model, items, **options), strict=True):
         yield item | {"output": output, "id": digest(f"{item['source']}\n{output}")}
 

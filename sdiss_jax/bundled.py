@@ -4,5 +4,5 @@ from pathlib import Path
 
 _WEIGHTS = Path(__file__).resolve().parent / "weights"
 
-MODELS = {name: _WEIGHTS / name for name in ("sdiss", "sdiss-small")}
+MODELS = {name: _WEIGHTS / name for name in ("sdiss", "sdiss-large", "sdiss-small")}
 PARSERS = {"dm-parser": _WEIGHTS / "dm-parser"}

@@ -1,6 +1,8 @@
 """A model on a backbone against CTranslate2 and transformers, on the same weights and sentences."""
 
 import argparse
+import copy
+import dataclasses
 import functools
 import itertools
 import os
@@ -23,8 +25,9 @@ from simplax.inference.simplifier import Simplifier
 Simplify = Callable[[list[str]], list[str]]
 
 DEFAULT, GREEDY = "Simplax, as it comes", "Simplax --beam 1 --no-guard"
+GREEDY_FIRST = "Simplax, greedy first"
 PEER, GREEDY_PEER = "CTranslate2 int8, beam 4", "CTranslate2 int8, greedy"
-_SINGLES = 16
+_SINGLES = 10
 
 
 def decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
@@ -41,11 +44,15 @@ def decoding(arguments: argparse.Namespace) -> Iterator[list[str]]:
         engine = ctranslate2.Translator(
             folder, device, compute_type="int8", intra_threads=os.cpu_count() or 0
         )
+    quick = copy.copy(model)  # It shares the weights and the compiled programs.
+    decode = dataclasses.replace(model.settings.decode, greedy_first=True)
+    quick.settings = dataclasses.replace(model.settings, decode=decode)
     unwritable = model.features.codec.unwritable
     search = functools.partial(peer.translate, engine, unwritable)
     rivals: dict[str, Simplify] = {
         DEFAULT: model.simplify,
-        GREEDY: functools.partial(model.simplify, beam=1, guard=False),
+        GREEDY_FIRST: quick.simplify,
+        GREEDY: lambda texts: model.simplify(texts, beam=1, guard=False),
         PEER: _around(model, functools.partial(search, 4)),
         GREEDY_PEER: _around(model, functools.partial(search, 1)),
     }
@@ -84,10 +91,14 @@ def generate(arguments: argparse.Namespace) -> Iterator[list[str]]:
     on_gpu = jax.default_backend() == "gpu"
     texts = texts if on_gpu else texts[: arguments.sentences]
     theirs = peer.as_transformers(jax.device_get(model.params), model.features.backbone.shape)
+
+    def in_batches(rows: int, texts: list[str]) -> list[str]:
+        return model.simplify(texts, batch_size=rows)
+
     rivals: dict[str, Simplify] = {}
     for rows in (64, 256, 1024) if on_gpu else (16,):
         search = functools.partial(peer.generate, theirs, model.features.codec.unwritable, rows)
-        rivals[f"Simplax, batches of {rows}"] = functools.partial(model.simplify, batch_size=rows)
+        rivals[f"Simplax, batches of {rows}"] = functools.partial(in_batches, rows)
         rivals[f"generate, beam 4, batches of {rows}"] = _around(model, search)
     timings, _ = _race(rivals, [texts], arguments.rounds)
     best = min((one.seconds for name, one in timings.items() if "generate" in name), key=np.median)

@@ -9,8 +9,8 @@ from simplax.inference.meaning.lexicon import Lexicon
 from simplax.inference.meaning.rules import find_faults
 
 
-def faults(source, output, context=()):
-    found = Comparison.of(source, output, context)
+def faults(source, output):
+    found = Comparison.of(source, output)
     return [fault.reason for fault in find_faults(found, Lexicon.bundled().is_ordinary)]
 
 
@@ -85,12 +85,6 @@ def test_a_change_of_meaning_is_named(source, output, reason):
 @pytest.mark.parametrize(("source", "output"), table(SOUND))
 def test_the_same_thing_in_other_words_passes(source, output):
     assert faults(source, output) == []
-
-
-def test_a_name_or_number_may_come_from_the_context_alone():
-    pair = "The latter closed.", "The 9 Leeds line closed."
-    assert faults(*pair, ["We ran the York line and the 9 Leeds line."]) == []
-    assert len(faults(*pair, ["We ran the York line."])) == 2
 
 
 WORDS = " ".join(BROKEN.replace("|", "").split()).split()

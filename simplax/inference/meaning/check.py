@@ -11,11 +11,13 @@ from input_pipeline.text import english
 from input_pipeline.text.edits import find_edits
 from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.lexicon import WEIGHTS, Lexicon
-from simplax.inference.meaning.rules import find_faults, quote
+from simplax.inference.meaning.referents import Referent, find_referents, is_wrong
+from simplax.inference.meaning.rules import Fault, find_faults, quote
 
 COEFFICIENTS = WEIGHTS / "coefficients.json"
 
 _EXPLAINED_FROM = 0.1  # A lower risk needs no reasons.
+_WRONG_REFERENT = 0.05  # The chance that one is wrong, where the words do not show it.
 _DOUBTFUL = 0.25  # Of one word.
 
 
@@ -57,40 +59,44 @@ class MeaningCheck:
     def assess(self, comparisons: Sequence[Comparison]) -> list[Assessment]:
         """Returns an assessment of each rewrite, in order."""
         results: dict[Comparison, Assessment] = {}
-        trusted: dict[Comparison, tuple[Comparison, list[int]]] = {}
+        unsettled: dict[Comparison, tuple[Comparison, list[int]]] = {}
+        referents: dict[Comparison, list[str]] = {}
         for found in dict.fromkeys(comparisons):
             if found.source == found.output:
                 results[found] = Assessment()
                 continue
-            rest, places = self._without_taught(found)
-            faults = list(find_faults(rest, self.lexicon.is_ordinary))
+            taught, places = found.granting(self._taught_edits(found))
+            named = find_referents(taught)
+            rest, moved = taught.granting(named)
+            moved = [places[at] for at in moved]
+            faults = [
+                Fault(_reading(one, taught, "wrongly ")) for one in named if is_wrong(one, taught)
+            ]
+            faults += find_faults(rest, self.lexicon.is_ordinary)
             if faults:
                 reasons = tuple(dict.fromkeys(fault.reason for fault in faults))
-                doubtful = {
-                    places[at] for fault in faults for at in fault.places if at < len(places)
-                }
+                doubtful = {moved[at] for fault in faults for at in fault.places if at < len(moved)}
                 results[found] = Assessment(1.0, 0.0, reasons, tuple(sorted(doubtful)), True)
-            elif rest.source == rest.output:
-                results[found] = Assessment(benefit=1.0)
+            elif self._judge and taught.source != taught.output:  # It weighs a referent itself.
+                unsettled[found] = taught, places
             else:
-                trusted[found] = rest, places
-        rests = [rest for rest, _ in trusted.values()]
+                referents[found] = [_reading(one, taught) for one in named]
+                if rest.spans or not (named or taught.source != found.source):
+                    unsettled[found] = rest, moved
+                else:
+                    results[found] = Assessment(benefit=1.0)
+        rests = [rest for rest, _ in unsettled.values()]
         opinions = self._judge(rests) if self._judge else [None] * len(rests)
-        for (found, (rest, places)), opinion in zip(trusted.items(), opinions, strict=True):
+        for (found, (rest, places)), opinion in zip(unsettled.items(), opinions, strict=True):
             weighed = self._weigh(rest, opinion)
             results[found] = dataclasses.replace(
                 weighed, doubtful=tuple(places[at] for at in weighed.doubtful)
             )
-        return [results[found] for found in comparisons]
+        return [_with_referents(results[one], referents.get(one, [])) for one in comparisons]
 
-    def _without_taught(self, found: Comparison) -> tuple[Comparison, list[int]]:
-        """Makes the taught swaps in the source too. Also gives each new word's old place."""
-        source, places = list(found.source), list(range(len(found.source)))
+    def _taught_edits(self, found: Comparison) -> list[tuple[slice, slice]]:
         edits = zip(found.spans, find_edits(found.source, found.output), strict=True)
-        for (old, new), edit in reversed(list(edits) if self._taught else []):
-            if edit.swap in self._taught:
-                source[old], places[old] = found.output[new], [old.start] * len(edit.added)
-        return dataclasses.replace(found, source=tuple(source)), places
+        return [spans for spans, edit in edits if edit.swap in self._taught] if self._taught else []
 
     def _weigh(self, found: Comparison, opinion: Any) -> Assessment:
         fitted = _coefficients()["words" if opinion is None else "judge"]
@@ -116,6 +122,20 @@ class MeaningCheck:
         reasons = _reasons(found, lost, added, bar) if risk >= _EXPLAINED_FROM else ()
         bar = min(max(lost.values(), default=0.0), _DOUBTFUL)
         return Assessment(risk, benefit, reasons, tuple(at for at in lost if lost[at] >= bar))
+
+
+def _reading(referent: Referent, found: Comparison, how: str = "") -> str:
+    reference, name = found.source[referent.reference], found.output[referent.name]
+    return f"{how}takes {quote(reference)} to mean {quote(name)}"
+
+
+def _with_referents(assessment: Assessment, readings: Sequence[str]) -> Assessment:
+    """Naming a referent always helps, if it is the right one."""
+    if not readings:
+        return assessment
+    sound = (1 - assessment.risk) * (1 - _WRONG_REFERENT) ** len(readings)
+    reasons = (*assessment.reasons, *readings)
+    return dataclasses.replace(assessment, risk=1 - sound, benefit=sound, reasons=reasons)
 
 
 def signals(found: Comparison, lexicon: Lexicon, opinion: Any = None) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from input_pipeline.encoding.examples import Words, words_of
 from input_pipeline.text.edits import changed_spans
@@ -42,6 +42,17 @@ class Comparison:
         """Those of `added` that the context has."""
         foreign = set(_missing(self.output, self.context))
         return [place for place in self.added if place not in foreign]
+
+    def granting(self, edits: Iterable[tuple[slice, slice]]) -> tuple["Comparison", list[int]]:
+        """Makes some edits in the source too. Also gives the old place of each of its new words.
+
+        Args:
+            edits: Spans of the source that do not overlap, each with a span of the output.
+        """
+        source, places = list(self.source), list(range(len(self.source)))
+        for old, new in sorted(edits, key=lambda edit: edit[0].start, reverse=True):
+            source[old], places[old] = self.output[new], [old.start] * len(self.output[new])
+        return dataclasses.replace(self, source=tuple(source)), places
 
 
 def _missing(words: Sequence[str], others: Sequence[str]) -> list[int]:

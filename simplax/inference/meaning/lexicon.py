@@ -65,13 +65,12 @@ class Lexicon:
         return doubts
 
     def unexplained(self, comparison: Comparison) -> list[int]:
-        """The places of the added words that stand for no lost word and are not in the context."""
+        """The places of the added words that stand for no lost word."""
         lost = [self.swaps.get(stem(comparison.source[place]), {}) for place in comparison.lost]
         return [
             place
             for place in comparison.added
-            if place not in comparison.borrowed
-            and not any(known.get(stem(comparison.output[place]), (0, 0))[0] for known in lost)
+            if not any(known.get(stem(comparison.output[place]), (0, 0))[0] for known in lost)
         ]
 
     @staticmethod

@@ -72,7 +72,7 @@ def _verbatim(found: Comparison) -> Iterator[Fault]:
         if is_verbatim(word) and after[word.lower()] < before[word.lower()]:
             yield Fault(f"loses {quote([word])}", [place])
     for word in found.output:
-        if is_verbatim(word) and not before[word.lower()] and word not in found.context:
+        if is_verbatim(word) and not before[word.lower()]:
             yield Fault(f"adds {quote([word])}")
 
 
@@ -85,7 +85,7 @@ def _numbers(found: Comparison) -> Iterator[Fault]:
             yield Fault(f"loses the number {word}", [old.place])
         elif not any(new.sign == old.sign and old.unit in ("", new.unit) for new in same):
             yield Fault(f"changes the sign or unit of {word}", range(old.place, old.place + 2))
-    known = {one.value for one in (*before, *find_quantities(found.context))}
+    known = {one.value for one in before}
     for new in after:
         is_single = found.output[new.place].lower() == "one"  # "a year" may become "one year".
         if new.value not in known and not is_single and not implies(found.source, new.value):
@@ -102,11 +102,10 @@ def _names(found: Comparison, is_ordinary: Callable[[str], bool]) -> Iterator[Fa
             if is_name and stem(word) not in known and stem(head) not in known:
                 yield place
 
-    for place in names(found.output, (*found.source, *found.context)):
+    for place in names(found.output, found.source):
         yield Fault(f"invents the name {quote([found.output[place]])}")
     for place in names(found.source, found.output):
-        # The first word has a capital anyway, and the context may spell out an abbreviation.
-        if place and not (found.borrowed and found.source[place] in found.context):
+        if place:  # The first word has a capital anyway.
             yield Fault(f"loses the name {quote([found.source[place]])}", [place])
 
 
@@ -119,8 +118,7 @@ def _qualifiers(found: Comparison) -> Iterator[Fault]:
             yield Fault(
                 f"loses {kind.name}: {quote(source[before[0].start : before[0].stop])}", places
             )
-        # A split may repeat a qualifier, and a referent may bring its own.
-        allowed = kind.most(source) + (kind.most(found.context) if found.borrowed else 0)
+        allowed = kind.most(source)  # A split may repeat a qualifier.
         if len(after) > allowed and (kind is NEGATION or not allowed):
             yield Fault(f"adds {kind.name}: {quote(output[after[-1].start : after[-1].stop])}")
     for pair in OPPOSITES:
