@@ -7,7 +7,9 @@ import importlib.util
 import os
 import platform
 
-_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # From malloc.h.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -3, -4, -8  # From malloc.h.
+_MOST_KEPT = 2**30  # Bytes of one step's working memory.
+_tuned: dict[int, int] = {}
 _ACCELERATOR_PACKAGES = ("libtpu", "jax_plugins")
 
 
@@ -25,11 +27,24 @@ def reuse_freed_memory() -> bool:
     if not on_cpu or platform.libc_ver()[0] != "glibc" or "GLIBC_TUNABLES" in os.environ:
         return False
     # Only the first arena can grow past 64 MB, so every thread must use that one.
-    changes = {_ARENA_MAX: 1, _MMAP_MAX: 0, _TRIM_THRESHOLD: -1}
-    return all(ctypes.CDLL(None).mallopt(option, value) for option, value in changes.items())
+    return _tune({_ARENA_MAX: 1, _MMAP_MAX: 0, _TRIM_THRESHOLD: -1})
+
+
+def expect_working_memory(size: int) -> None:
+    """Stops `reuse_freed_memory` from keeping large blocks, if a step needs over a gigabyte.
+
+    glibc often cannot fit an aligned block where the last one was, so it ends up holding several.
+    """
+    if _tuned and size > _MOST_KEPT:
+        _tune({_MMAP_MAX: 65536, _MMAP_THRESHOLD: 2**25})
 
 
 def collect_garbage_rarely() -> None:
     """Stops Python rescanning the many lasting objects that importing and tracing make."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def _tune(changes: dict[int, int]) -> bool:
+    _tuned.update(changes)
+    return all(ctypes.CDLL(None).mallopt(option, value) for option, value in changes.items())

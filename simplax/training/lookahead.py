@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from simplax.allocation import expect_working_memory
 from simplax.models.task import Trains
 from simplax.runtime.params import Params
 from simplax.training.step import Trainer
@@ -31,7 +32,9 @@ def ready_steps(
 
     def compile_step(step: Any, batch: Any) -> jax.stages.Compiled:
         with jax.default_matmul_precision(precision):
-            return step.lower(trainer.abstract_state, frozen, batch, np.int32(0)).compile()
+            compiled = step.lower(trainer.abstract_state, frozen, batch, np.int32(0)).compile()
+        expect_working_memory(getattr(compiled.memory_analysis(), "temp_size_in_bytes", 0))
+        return compiled
 
     pool = ThreadPoolExecutor(max((os.cpu_count() or 1) // _CORES_A_COMPILER, 1), "simplax-compile")
     steps: dict[Any, Future[jax.stages.Compiled]] = {}

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 COUNT_FAULTS = """
-import resource, threading
-from simplax.allocation import reuse_freed_memory
+import os, resource, threading
+from simplax.allocation import expect_working_memory, reuse_freed_memory
 
 def work():
     bytearray(100_000_000)
@@ -16,6 +16,7 @@ def work():
     print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
 
 print(reuse_freed_memory())
+expect_working_memory(int(os.environ.get("NEEDED", 0)))
 threading.Thread(target=work).start()
 """
 
@@ -35,3 +36,8 @@ def run(**variables):
 def test_a_thread_gets_a_large_block_again_without_faulting_it_in_unless_the_user_tunes_glibc():
     (changed, faults), (overruled, usual) = run(), run(GLIBC_TUNABLES="")
     assert changed and not overruled and faults <= usual / 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is tuned")
+def test_large_blocks_go_back_to_the_system_once_a_step_needs_gigabytes():
+    assert run(NEEDED=str(2**29))[1] <= run(NEEDED=str(2**31))[1] / 2
