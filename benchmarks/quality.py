@@ -14,6 +14,7 @@ from simplax.metrics.similarity import Similarity
 OURS: dict[str, tuple[str, dict[str, Any]]] = {
     "sdiss --level strong": ("sdiss", {"level": "strong"}),
     "sdiss": ("sdiss", {}),
+    "sdiss-large": ("sdiss-large", {}),
     "suc": ("suc", {}),
     "sdiss-small": ("sdiss-small", {}),
     "suc-small": ("suc-small", {}),

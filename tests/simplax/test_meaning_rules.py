@@ -25,6 +25,7 @@ Symptoms usually resolve spontaneously. | Symptoms usually get worse. | “bette
 Pay the lesser sum. | Pay the greater sum. | “less” into “more”
 Wash prior to surgery. | Wash after surgery. | “before” into “after”
 It does not hurt. | It hurts. | loses a negation
+It is a benign (harmless) lump. | It is a harmless (harmless) lump. | repeats itself
 It hurts. | It does not hurt. | adds a negation
 You are required to pay. | You can pay. | loses a duty
 You may appeal. | You must appeal. | adds a duty

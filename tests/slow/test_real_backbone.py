@@ -92,6 +92,8 @@ def test_the_default_model_helps_around_odd_characters_and_keeps_limits():
     )
 
 
-def test_suc_rewrites_a_sentence_in_its_context():
-    item = {"source": HARD, "before": "The town has two bridges."}
-    assert "1820" in suc_jax.load("suc").simplify(item, guard=False) != HARD
+def test_suc_names_a_referent_only_if_the_context_gives_it():
+    source, model = "The latter was constructed in 1820.", suc_jax.load("suc")
+    named = model.simplify({"source": source, "before": "The town has a mill and a bridge."})
+    assert named.startswith("The bridge") and "1820" in named
+    assert "bridge" not in model.simplify(source)

@@ -176,8 +176,8 @@ def _stops(words: Sequence[str]) -> int:
 
 
 def _doubled(words: Sequence[str]) -> set[tuple[str, ...]]:
-    """The phrases that come twice in a row."""
-    lower = tuple(word.lower() for word in words)
+    """The phrases that come twice in a row, also if the second is a gloss in brackets."""
+    lower = tuple(word.lower() for word in words if word != "(")
     starts = itertools.product(range(len(lower)), range(1, 9))
     return {
         lower[at : at + n] for at, n in starts if lower[at : at + n] == lower[at + n : at + 2 * n]
