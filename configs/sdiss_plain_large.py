@@ -4,7 +4,7 @@
         --config.data.train=mix/sentences.jsonl --config.data.valid=mix/valid.jsonl \\
         --config.data.max_length=64
 
-docs/models.md says how the mix is made. It has not been trained at full scale.
+docs/models.md says how the mix is made. The bundled `sdiss-large` is a short run of it.
 """
 
 from ml_collections import ConfigDict

@@ -4,7 +4,7 @@
         --config.data.train=mix/contexts.jsonl --config.data.valid=mix/valid.jsonl \\
         --config.data.max_length=152
 
-docs/models.md says how the mix is made. It has not been trained at full scale.
+docs/models.md says how the mix is made. The bundled `suc` is a short run of this config.
 """
 
 from ml_collections import ConfigDict
