@@ -13,15 +13,15 @@ from input_pipeline.readers.pairs import read_pairs
 from input_pipeline.text.tokens import tokenize
 
 SWEEPS: dict[str, tuple[str, list[Any]]] = {
-    "length": ("length", [0.4, 0.6, 0.8, 1.0, 1.2]),
-    "reword": ("kept", [0.0, 0.1, 0.2, 0.3, 0.4]),
-    "difficulty": ("rarity", [0.6, 0.8, 1.0, 1.2]),
+    "length": ("length", [0.6, 1.0, 1.2]),
+    "reword": ("kept", [0.0, 0.2, 0.4]),
+    "difficulty": ("rarity", [0.6, 1.0, 1.2]),
     "split": ("split", [False, True]),
     "level": ("length", ["light", "medium", "strong"]),
 }
 
 
-def table(model: str, sentences: int) -> Iterator[list[str]]:
+def table(model: str, sentences: int, options: dict[str, Any]) -> Iterator[list[str]]:
     yield ["control", "measure", "asked → measured"]
     pairs = read_pairs(data("corpus", "train.jsonl.gz"))
     counts = collections.Counter(
@@ -32,7 +32,7 @@ def table(model: str, sentences: int) -> Iterator[list[str]]:
     for control, (field, values) in SWEEPS.items():
         cells = []
         for value in values:
-            outputs = simplified(model, sources, **{control: value})
+            outputs = simplified(model, sources, **options, **{control: value})
             found = [
                 measure(tokenize(a).words, tokenize(b).words, ranks)
                 for a, b in zip(sources, outputs, strict=True)
@@ -52,8 +52,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="sdiss")
     parser.add_argument("--sentences", type=int, default=32)
+    parser.add_argument("--bare", action="store_true", help="greedy search, with no guard")
     arguments = parser.parse_args()
-    print_table(table(arguments.model, arguments.sentences))
+    options = {"beam": 1, "guard": False} if arguments.bare else {}
+    print_table(table(arguments.model, arguments.sentences, options))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ _CONTROLS: dict[str, ControlName] = {
     "difficulty": "rarity",
     "split": "split",
 }
+_CUTS_BELOW = 0.85  # A shorter length needs the one learned level that drops detail.
 _LOWEST = 0.3  # Models tell no lower values apart.
 
 
@@ -101,7 +102,8 @@ class Options:
     @property
     def compares(self) -> bool:
         """Whether more than the likeliest hypothesis is needed, even with no guard."""
-        return bool(self.keep or self.glossary or self.alternatives) or self.grade is not None
+        vetoes = self.keep or self.glossary or self.split is False
+        return bool(vetoes or self.alternatives) or self.grade is not None
 
     @property
     def named_controls(self) -> list[str]:
@@ -131,9 +133,9 @@ class Options:
 
     def controls(self, own: ControlSettings) -> ControlSettings:
         """The model's `own` settings at this level. A named control holds for every sentence."""
-        chosen = dataclasses.replace(
-            scaled(own, LEVELS[self.level or "medium"]), level=self.level or own.level
-        )
+        is_cut = self.length is not None and self.length < _CUTS_BELOW
+        level = self.level or ("strong" if is_cut else own.level)
+        chosen = dataclasses.replace(scaled(own, LEVELS[self.level or "medium"]), level=level)
         if self.named_controls:
             forced = tuple(
                 dict.fromkeys([*own.forced, *map(_CONTROLS.__getitem__, self.named_controls)])

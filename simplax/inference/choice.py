@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Container, Sequence
 
 from input_pipeline.encoding.codec import Codec, Piece
+from input_pipeline.encoding.controls import measure
 from input_pipeline.encoding.examples import Example, Words
 from input_pipeline.encoding.rendering import piece_words, render, render_tokenized
 from input_pipeline.text.grade import reading_grade
@@ -96,6 +97,7 @@ class Chooser:
         alternatives: How many sound rewrites a result lists.
         score_weight: How much the search's score counts in a hypothesis's merit.
         min_merit: If given, a rewrite of less merit is not worth its risk.
+        split: If true, the guard prefers a hypothesis that splits. If false, none may.
     """
 
     codec: Codec
@@ -108,6 +110,7 @@ class Chooser:
     alternatives: int = 0
     score_weight: float = 0.0
     min_merit: float | None = None
+    split: bool | None = None
 
     def add(self, drafts: Sequence[Draft], candidates: Sequence[Sequence[Candidate]]) -> None:
         """Writes out and assesses each draft's new candidates, all in one batch."""
@@ -203,7 +206,10 @@ class Chooser:
         """The hypotheses that may be used, best first."""
         ranked = [one for one in draft.hypotheses if self.passes(one)]
         if self.max_risk is not None:
-            ranked.sort(key=self._score, reverse=True)
+            ranked.sort(
+                key=lambda one: (self.split and _splits(one.comparison), self._score(one)),
+                reverse=True,
+            )
         if self.grade is None:
             return ranked
         target, start = self.grade, reading_grade(draft.sentence.text)
@@ -277,6 +283,8 @@ class Chooser:
             return fault("runs past the length limit")
         if not any(word[0].isalnum() for word in found.output):
             return fault("has no words")
+        if self.split is False and _splits(found):
+            return fault("splits the sentence")
         kept = {
             " ".join(found.output[at] for at in span).lower()
             for span in self.protected(draft, found.output)
@@ -287,6 +295,10 @@ class Chooser:
                 return fault(f"loses “{term}”", span)
         vetoed = draft.veto(text)
         return fault(vetoed) if vetoed else None
+
+
+def _splits(found: Comparison) -> bool:
+    return bool(measure(found.source, found.output, {}).split)
 
 
 def _words_as_written(

@@ -262,6 +262,7 @@ class Simplifier:
             alternatives=options.alternatives or 0,
             score_weight=decode.score_weight,
             min_merit=options.merit_floor(decode),
+            split=options.split,
         )
 
     def _reason_to_skip(self, line: int, draft: Draft, options: Options) -> str | None:

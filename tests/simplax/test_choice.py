@@ -59,6 +59,13 @@ def test_greedy_first_keeps_the_beam_for_failures_and_for_those_who_ask(rounds, 
     assert (model.sentence(SOURCE, **options).output, model.beams) == (GOOD, beams)
 
 
+def test_a_named_split_or_a_short_length_steers_the_choice_and_the_level():
+    source = "We purchase the test, and you pay for it."
+    both = ["We buy the test, and you pay for it.", "We buy the test. You pay for it."]
+    assert [run(source, both, split=split, max_risk=1)[0].output for split in (False, True)] == both
+    assert [run(SOURCE, [GOOD], length=one)[1][0][0] for one in (0.6, 1.0)] == ["strong", "medium"]
+
+
 def test_a_model_is_not_asked_the_same_twice():
     plain = SimplifierSettings(decode=DecodeSettings(guard=True))
     assert len(run(SOURCE, [DROPPED], settings=plain)[1]) == 1
