@@ -37,6 +37,5 @@ def use_plain_backbone(config: ConfigDict) -> ConfigDict:
         compute_dtype="bfloat16",
     )
     config.decode.update(max_tokens=200, buckets=(32, 48, 80, 160), shortlist=8000)
-    config.decode.update(reword_bias=6.0, rarity_bias=1.5)  # Only for a control that is named.
     config.decode.update(keep_bias=3.0, score_weight=0.6, min_merit=-0.25)  # By reading rewrites.
     return config
