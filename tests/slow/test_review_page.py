@@ -93,7 +93,7 @@ def test_a_table_asks_for_its_column_and_the_house_rules_reach_the_model(page, m
 
 def test_long_work_shows_progress_and_goes_on_after_a_reload(page, model):
     model.pause()
-    model.allow(1)
+    model.allow(2)
     rows = paste(page, " ".join(f"Call {number} prior to noon." for number in range(12)))
     expect(page.locator("#tally")).to_contain_text("4 of 12 ready")
     expect(page.get_by_role("progressbar")).to_have_attribute("value", "4")
@@ -190,6 +190,7 @@ def test_a_screen_reader_gets_names_states_and_news(page):
     assert not unnamed()
     paste(page, f"{HARD} {DOSE}")
     rows = ready(page)
+    expect(page.locator("#spoken")).to_contain_text("All sentences are ready.")
     page.keyboard.press("a")
     expect(page.locator("#spoken")).to_contain_text("Sentence 1 accepted. The reading grade is")
     expect(rows.first.get_by_role("button", name="Accept", pressed=True)).to_be_visible()
