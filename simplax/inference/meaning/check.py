@@ -95,8 +95,10 @@ class MeaningCheck:
         return [_with_referents(results[one], referents.get(one, [])) for one in comparisons]
 
     def _taught_edits(self, found: Comparison) -> list[tuple[slice, slice]]:
+        if not self._taught:
+            return []
         edits = zip(found.spans, find_edits(found.source, found.output), strict=True)
-        return [spans for spans, edit in edits if edit.swap in self._taught] if self._taught else []
+        return [spans for spans, edit in edits if edit.swap in self._taught]
 
     def _weigh(self, found: Comparison, opinion: Any) -> Assessment:
         fitted = _coefficients()["words" if opinion is None else "judge"]

@@ -52,6 +52,8 @@ class Comparison:
         source, places = list(self.source), list(range(len(self.source)))
         for old, new in sorted(edits, key=lambda edit: edit[0].start, reverse=True):
             source[old], places[old] = self.output[new], [old.start] * len(self.output[new])
+        if tuple(source) == self.source:  # A copy would have to align the words again.
+            return self, places
         return dataclasses.replace(self, source=tuple(source)), places
 
 
