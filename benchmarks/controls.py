@@ -1,14 +1,13 @@
 """Does each control move its own measure? One at a time, on validation sentences."""
 
 import argparse
-import collections
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from benchmarks.common import data, lines, print_table, simplified
-from input_pipeline.encoding.controls import measure
+from input_pipeline.encoding.controls import measure, word_ranks
 from input_pipeline.readers.pairs import read_pairs
 from input_pipeline.text.tokens import tokenize
 
@@ -24,10 +23,7 @@ SWEEPS: dict[str, tuple[str, list[Any]]] = {
 def table(model: str, sentences: int, options: dict[str, Any]) -> Iterator[list[str]]:
     yield ["control", "measure", "asked → measured"]
     pairs = read_pairs(data("corpus", "train.jsonl.gz"))
-    counts = collections.Counter(
-        word for pair in pairs for word in f"{pair.source} {pair.references[0]}".lower().split()
-    )
-    ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common(), start=1)}
+    ranks = word_ranks(f"{pair.source} {pair.references[0]}" for pair in pairs)
     sources = lines("asset-valid", "source")[-sentences:]
     for control, (field, values) in SWEEPS.items():
         cells = []

@@ -28,6 +28,7 @@ def use_plain_backbone(config: ConfigDict) -> ConfigDict:
     config.optimizer.update(
         learning_rate=1.6e-3, schedule="linear", warmup_steps=50, weight_decay=0.01, clip_norm=1.0
     )
+    config.optimizer.control_boost = 30.0
     config.train.update(
         epochs=2,
         batch_size=64,

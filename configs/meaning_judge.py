@@ -1,10 +1,9 @@
-"""The network of the meaning check, on flan-t5-base's encoder.
+"""The network of the meaning check, on a DeBERTa that was trained for entailment.
 
     simplax train --config meaning_judge --workdir runs/meaning_judge \\
-        --config.data.train=mix/spoiled.jsonl,mix/labelled.jsonl,mix/labelled.jsonl \\
-        --config.data.finish=mix/labelled.jsonl --config.data.valid=mix/judged.jsonl
+        --config.data.train=mix/labelled.jsonl --config.data.valid=mix/judged.jsonl
 
-docs/models.md says how the mix is made. It has not been trained at full scale.
+docs/models.md says how the mix is made. The bundled `meaning-judge` is a run of this config.
 """
 
 from ml_collections import ConfigDict
@@ -12,21 +11,19 @@ from ml_collections import ConfigDict
 from simplax.config.conversion import to_config
 from simplax.inference.meaning.judge import JudgeSettings
 
-from ._plain import BASE
-
 
 def get_config() -> ConfigDict:
     config = to_config(JudgeSettings())
-    config.backbone.update(**BASE, lora_rank=12, dropout=0.05)
+    config.backbone.update(
+        name="cross-encoder/nli-deberta-v3-xsmall",
+        revision="a150876415327c80daeff35ca6f68f5ed8cf5c24",
+        lora_rank=16,
+        dropout=0.0,
+    )
     config.optimizer.update(
-        learning_rate=2e-3, schedule="linear", warmup_steps=100, weight_decay=0.01, clip_norm=1.0
+        learning_rate=2e-3, schedule="linear", warmup_steps=40, weight_decay=0.01, clip_norm=1.0
     )
     config.train.update(
-        epochs=1,
-        batch_size=48,
-        buckets=(80, 144),
-        eval_every=250,
-        compute_dtype="bfloat16",
-        export_dtype="float16",
+        epochs=1, batch_size=16, buckets=(48, 72, 112), eval_every=100_000, export_dtype="float16"
     )
     return config

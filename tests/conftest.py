@@ -120,6 +120,13 @@ def backbone(tmp_path_factory):
     return write_tiny_t5(tmp_path_factory.mktemp("t5"))
 
 
+@pytest.fixture(scope="session")
+def deberta(tmp_path_factory):
+    from tests.tiny_deberta import write_tiny_deberta
+
+    return write_tiny_deberta(tmp_path_factory.mktemp("deberta"))
+
+
 @pytest.fixture
 def bucket(monkeypatch):
     """A stand-in for Cloud Storage, in memory."""

@@ -52,6 +52,7 @@ def shrunk(family, **more):
         "train.eval_every": 1000,
         "decode.buckets": 16,
         "decode.batch_size": 8,
+        "decode.judge": "",
         "data.max_valid": 8,
     }
     if family == "sdiss":

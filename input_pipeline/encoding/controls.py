@@ -24,14 +24,17 @@ class PairControls:
         return f"controls:{self.corpus_fingerprint}"
 
     def annotate(self, examples: Iterable[Example]) -> Iterator[Example]:
-        counts = collections.Counter(
-            word for text in self.training_texts() for word in text.lower().split()
-        )
-        ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common(), start=1)}
+        ranks = word_ranks(self.training_texts())
         for example in examples:
             yield dataclasses.replace(
                 example, controls=measure(example.source, example.target, ranks)
             )
+
+
+def word_ranks(texts: Iterable[str]) -> dict[str, int]:
+    """Numbers the texts' words from 1, the commonest first."""
+    counts = collections.Counter(word for text in texts for word in text.lower().split())
+    return {word: rank for rank, (word, _) in enumerate(counts.most_common(), start=1)}
 
 
 def measure(source: Sequence[str], target: Sequence[str], ranks: Mapping[str, int]) -> Controls:
@@ -46,17 +49,22 @@ def measure(source: Sequence[str], target: Sequence[str], ranks: Mapping[str, in
         length=len(after) / len(before),
         kept=1 - replaced / max(len(before), len(after)),
         rarity=_rarity(after.split(), ranks) / _rarity(before.split(), ranks),
-        split=float(_inner_stops(target) > _inner_stops(source)),
+        split=float(splits(source, target)),
     )
+
+
+def splits(source: Sequence[str], target: Sequence[str]) -> bool:
+    """Whether `target` has more sentences than `source`."""
+    return _inner_stops(target) > _inner_stops(source)
 
 
 def with_chosen_controls(example: Example, settings: ControlSettings) -> Example:
     """Returns the example under the level and controls that decoding asks for at its length."""
     tokens = max(len(example.source), 1)
-    splits = 0 < settings.split_from <= tokens
-    length = settings.split_length if splits else settings.length
+    is_split = 0 < settings.split_from <= tokens
+    length = settings.split_length if is_split else settings.length
     length = max(length, min(settings.min_tokens / tokens, 1.0))
-    controls = Controls(length, settings.kept, settings.rarity, float(splits))
+    controls = Controls(length, settings.kept, settings.rarity, float(is_split))
     return dataclasses.replace(
         example, controls=naming(controls, settings.forced), level=example.level or settings.level
     )

@@ -10,8 +10,9 @@ from input_pipeline.settings import TextSettings
 from input_pipeline.text.edits import changed_spans
 from input_pipeline.text.word_classes import GRAMMAR_WORDS
 
-_NAMING_SHARE = 0.35  # Of the pairs with no marks. Each control is then named half of the time.
-_MARKING_SHARE = 0.5
+_NAMING_SHARE = 0.5  # Of the pairs that correct no rewrite.
+_NAMED_AT_ONCE = (1, 1, 2, 2, 3, 4)
+_MARKING_SHARE = 0.5  # Of the pairs that name no control.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +24,7 @@ class WithRequests(Sequence[Example]):
 
     examples: Sequence[Example]
     text: TextSettings
+    always_naming: bool = False
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -31,12 +33,14 @@ class WithRequests(Sequence[Example]):
         if index >= len(self):
             raise IndexError(index)
         example, rng = self.examples[index], random.Random(index)
-        if self.text.keep_marks and rng.random() < _MARKING_SHARE:
-            example = _with_marks(example, rng)
+        names: list[str] = []
         if self.text.levels:
-            is_naming = rng.random() < _NAMING_SHARE and not example.keep
-            names = [name for name in Controls._fields if is_naming and rng.random() < 0.5]
+            # A correction is a lesson in what to write when nothing is asked.
+            if self.always_naming or (not example.rejected and rng.random() < _NAMING_SHARE):
+                names = rng.sample(Controls._fields, rng.choice(_NAMED_AT_ONCE))
             example = dataclasses.replace(example, controls=naming(example.controls, names))
+        if self.text.keep_marks and not names and rng.random() < _MARKING_SHARE:
+            example = _with_marks(example, rng)
         return example
 
 

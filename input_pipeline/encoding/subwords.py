@@ -7,7 +7,7 @@ swapped for a sentinel token on the way in, and swapped back on the way out.
 import bisect
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from input_pipeline.encoding.codec import Codec, EncodedSource, Growth, Piece
@@ -15,6 +15,7 @@ from input_pipeline.encoding.examples import Example, Words
 from input_pipeline.encoding.hiding import hidden_spans
 from input_pipeline.encoding.rendering import is_attached, plain_marks
 from input_pipeline.encoding.tally import Tally
+from input_pipeline.encoding.unigram import unigram_tokenizer
 from input_pipeline.encoding.vocabulary import BOS, EOS, PAD, Vocabularies, Vocabulary
 from input_pipeline.graphs.graph import Edge
 from input_pipeline.text import english
@@ -72,7 +73,9 @@ class SubwordCodec(Codec):
         ]
         self._letters = {text for text in self._texts if len(text) == 1} - {_SPACE}
         special = {PAD, _UNWRITABLE, EOS, *self._sentinels}
-        self._tokenize = functools.lru_cache(200_000)(_sentencepiece(entries, special))
+        self._tokenize = functools.lru_cache(200_000)(
+            unigram_tokenizer(entries, _UNWRITABLE, special)
+        )
         self._split_source = functools.lru_cache(4096)(lambda w: self.split(w, self.hide(w)))
 
     def hide(self, words: Words) -> Hidden:
@@ -178,27 +181,6 @@ class SubwordCodec(Codec):
 
     def _can_spell(self, word: str) -> bool:
         return self._letters.issuperset(plain_marks(word))
-
-
-def _sentencepiece(
-    subwords: Sequence[tuple[str, float]], special: set[int]
-) -> Callable[[str], list[int]]:
-    """A tokeniser that changes no character, and gives no special token whatever the text says."""
-    from sentencepiece import SentencePieceProcessor
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
-
-    model, kinds = ModelProto(), ModelProto.SentencePiece
-    model.normalizer_spec.add_dummy_prefix = model.normalizer_spec.remove_extra_whitespaces = False
-    for index, (text, score) in enumerate(subwords):
-        kind = (
-            kinds.UNKNOWN
-            if index == _UNWRITABLE
-            else kinds.CONTROL
-            if index in special
-            else kinds.NORMAL
-        )
-        model.pieces.add(piece=text, score=score, type=kind)
-    return SentencePieceProcessor(model_proto=model.SerializeToString()).encode
 
 
 def _align(words: Sequence[str], source: Sequence[str]) -> list[Piece]:

@@ -26,6 +26,8 @@ class OptimizerSettings:
     beta2: Share = 0.98  # Adam's decay of its mean of the squared gradient.
     epsilon: Amount = 1e-9  # Added to the divisor of each update.
     initial_accumulator: Amount = 0.1  # Adagrad's first sum of squared gradients.
+    # A backbone's control layers learn this many times as fast, since its embeddings are large.
+    control_boost: Amount = 1.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +52,8 @@ class TrainSettings:
     # Of the arithmetic. Weights and the loss stay in float32.
     compute_dtype: Literal["float32", "bfloat16"] = "float32"
     unlikelihood: Amount = 0.0  # The weight of the loss against each pair's `rejected` rewrite.
+    # Trains only a backbone's control layers, so a rewrite that names no control stays the same.
+    controls_only: bool = False
     # General pairs mixed in for each of yours, to hold a fine-tuned model near.
     replay: Amount = 0.0
     export_dtype: Literal["float32", "float16"] = "float32"  # Of the saved model's weights.
@@ -110,7 +114,7 @@ class DecodeSettings:
     guard: bool = False  # Takes the most helpful hypothesis that passes the meaning check.
     # Under the guard, tries greedy search first, and the beam only if that rewrite fails.
     greedy_first: bool = False
-    judge: Location = ""  # The folder of a network that helps the check, if you trained one.
+    judge: Location = ""  # The check's network: "meaning-judge", or your own's folder.
     max_risk: Share = 0.3  # The check passes no rewrite whose risk is higher.
     max_risk_strong: Share = 0.5  # The same where the user asks for `strong` or names a control.
     # A rewrite's merit is its chance of helping, less its risk, plus this times the search's score.
@@ -152,6 +156,12 @@ class SimplifierSettings(Settings):
         ):
             raise InputError(
                 "without config.text.levels, decode.controls.forced must name all four"
+            )
+        has_controls = self.backbone and self.text.controls and self.text.levels
+        if self.train.controls_only and not (has_controls and self.train.init_from):
+            raise InputError(
+                "config.train.controls_only needs train.init_from, and a config with a backbone, "
+                "text.controls and text.levels, such as sdiss_plain"
             )
 
     def for_own_pairs(self) -> Self:

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Container, Sequence
 
 from input_pipeline.encoding.codec import Codec, Piece
-from input_pipeline.encoding.controls import measure
+from input_pipeline.encoding.controls import splits
 from input_pipeline.encoding.examples import Example, Words
 from input_pipeline.encoding.rendering import piece_words, render, render_tokenized
 from input_pipeline.text.grade import reading_grade
@@ -298,7 +298,7 @@ class Chooser:
 
 
 def _splits(found: Comparison) -> bool:
-    return bool(measure(found.source, found.output, {}).split)
+    return splits(found.source, found.output)
 
 
 def _words_as_written(

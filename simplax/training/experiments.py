@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 from input_pipeline.errors import InputError, log, suggest
 from input_pipeline.readers.buckets import is_remote, local_copy, read_if_present
+from simplax.config.settings import SimplifierSettings
 from simplax.models.registry import find_family, find_saved_model
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def run_training(family: Family, settings: Any, workdir: str) -> Run:
     from simplax.training import loop
     from simplax.training.run.monitor import format_scores
 
-    if getattr(settings, "backbone", None):
+    if isinstance(settings, SimplifierSettings) and settings.backbone:
         Backbone(settings.backbone).check()  # Before the data, which may take an hour to prepare.
     run = Run.of(workdir, loop.train(family.task, settings, workdir))
     log.info("best at step %d: %s", run.step, format_scores(run.scores))

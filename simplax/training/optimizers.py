@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import optax
 
 from simplax.config.settings import OptimizerSettings
+from simplax.models.t5.model import is_control_layer
+from simplax.runtime.sharding import dict_keys
 
 
 def fit_warmup(settings: OptimizerSettings, total_steps: int) -> OptimizerSettings:
@@ -56,8 +58,23 @@ def make_optimizer(
         optax.add_decayed_weights(settings.l2),
         scale,
         optax.add_decayed_weights(settings.weight_decay, mask=_matrices),
-        optax.scale_by_learning_rate(schedule),
+        _stepping(schedule, settings.control_boost),
     )
+
+
+def _stepping(schedule: optax.Schedule, control_boost: float) -> optax.GradientTransformation:
+    """Scales updates by the rate, and the control layers' by `control_boost` too."""
+    by_rate = optax.scale_by_learning_rate(schedule)
+
+    def boost(path: jax.tree_util.KeyPath, update: jax.Array) -> jax.Array:
+        return control_boost * update if is_control_layer(dict_keys(path)) else update
+
+    def update(
+        updates: optax.Updates, state: optax.OptState, params: optax.Params | None = None
+    ) -> tuple[optax.Updates, optax.OptState]:
+        return by_rate.update(jax.tree.map_with_path(boost, updates), state, params)
+
+    return optax.GradientTransformation(by_rate.init, update)
 
 
 def _matrices(params: optax.Params) -> optax.Params:

@@ -30,7 +30,7 @@ def distinct(names):
 
 
 @pytest.fixture(scope="module")
-def options_for(tmp_path_factory, backbone):
+def options_for(tmp_path_factory, backbone, deberta):
     """The flags that shrink a config, and give it toy data and the tiny T5."""
     folder, pairs = tmp_path_factory.mktemp("configs"), list(toy_pairs(40))
     pairs[0] |= {"source": "The old PERSON@1 ran.", "target": "PERSON@1 ran."}
@@ -47,8 +47,9 @@ def options_for(tmp_path_factory, backbone):
         if config.backbone.name:
             own = {"data.train": train, "backbone.folder": backbone, "train.buckets": 48}
         if name == "meaning_judge":
-            return flags(own | {"data.train": judged_train, "data.valid": judged_valid})
-        return shrunk(config.family, decode__judge="") + flags(own)
+            judged_files = {"data.train": judged_train, "data.valid": judged_valid}
+            return flags(own | judged_files | {"backbone.folder": deberta})
+        return shrunk(config.family) + flags(own)
 
     return options
 

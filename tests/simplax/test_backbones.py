@@ -176,6 +176,26 @@ def test_it_learns_and_moves_with_its_backbone(simplax, backbone, tmp_path, fami
         assert set(borrower.pretrained) == {"lora", "controls_encoder", "controls_decoder"}
 
 
+@pytest.mark.slow
+def test_training_only_the_controls_changes_nothing_else(simplax, refused, backbone, tmp_path):
+    def train(name, pairs, run=simplax, **more):
+        more |= {"data__train": write_jsonl(tmp_path / f"{name}.jsonl", pairs), "train__steps": 3}
+        options = shrunk("sdiss", backbone__folder=backbone, **more)
+        return run("train", "--config", "sdiss_plain", "--workdir", tmp_path / name, *options)
+
+    others = [pair | {"target": pair["target"].replace("saw", "left")} for pair in toy_pairs(80)]
+    assert "init_from" in train("none", others, refused, train__controls_only=True)
+    train("start", toy_pairs(80))
+    train("end", others, train__controls_only=True, train__init_from=tmp_path / "start/model")
+    start, end = (tmp_path / name / "model" for name in ("start", "end"))
+    before, after = (
+        safetensors.numpy.load_file(one / "weights.safetensors") for one in (start, end)
+    )
+    changed = {name for name in before if (before[name] != after[name]).any()}
+    assert changed == {"controls_encoder.kernel", "controls_decoder.kernel"}
+    assert (start / "vocabulary.json").read_text() == (end / "vocabulary.json").read_text()
+
+
 @pytest.fixture
 def publish(backbone, tmp_path, monkeypatch):
     """Puts the tiny T5 in a stand-in for the hub's cache, as the newest commit of `us/tiny`."""

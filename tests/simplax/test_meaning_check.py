@@ -1,18 +1,13 @@
 """The risk and its reasons, from the lexicon and from a judge."""
 
-import json
-
 import numpy as np
 import pytest
 
-from input_pipeline.encoding.subwords import SubwordCodec
 from simplax.inference.meaning.check import MeaningCheck
 from simplax.inference.meaning.comparison import Comparison
-from simplax.inference.meaning.judge import Opinion, load_judge, read
+from simplax.inference.meaning.signals import Opinion
 from simplax.training.judge import area_under_curve
 from simplax.training.recipes.fit_check import fit_logistic
-from tests.tiny_t5 import ROWS, SUBWORDS
-from tests.toys import NOUNS, write_jsonl
 
 SOURCE = "The embryo subsequently develops a congenital defect."
 VETTED = "The embryo later develops a congenital defect."
@@ -56,16 +51,6 @@ def test_the_judge_moves_the_risk_and_points_at_words():
     assert (alarmed.reasons, alarmed.doubtful) == (("turns “subsequently” into “later”",), (2,))
 
 
-def test_the_judge_reads_the_context_only_if_the_rewrite_borrows():
-    codec = SubwordCodec([(text, -3.0) for text in SUBWORDS], ROWS)
-    elk = codec.encode_words(["elk"])[0]
-    readings = [
-        read(Comparison.of("it left", output, ["elk came", "owl came"]), codec)
-        for output in ("the owl left", "the cat left")
-    ]
-    assert [elk in reading.ids for reading in readings] == [True, False]
-
-
 def test_the_fit_recovers_known_weights_and_the_area_counts_ordered_pairs():
     rng = np.random.default_rng(0)
     values = rng.normal(size=20_000)
@@ -73,27 +58,3 @@ def test_the_fit_recovers_known_weights_and_the_area_counts_ordered_pairs():
     fitted = fit_logistic([{"x": value} for value in values], truths)
     assert fitted == pytest.approx({"bias": -1, "x": 2}, abs=0.07)
     assert area_under_curve(np.array([0.9, 0.4, 0.4, 0.1]), np.array([1, 1, 0, 0], bool)) == 0.875
-
-
-@pytest.mark.slow
-def test_a_judge_learns_which_word_is_wrong(simplax, backbone, tmp_path):
-    def rows(verbs):
-        for noun, verb in ((noun, verb) for noun in NOUNS for verb in verbs):
-            sound = {"source": f"The {noun} observed it", "output": f"The {noun} saw it"}
-            wrong = {"output": f"The {noun} {verb} it", "corrected": sound["source"]}
-            yield from (sound | {"label": "G"}, sound | wrong | {"label": "W"})
-
-    flags = {
-        "data.train": write_jsonl(tmp_path / "train.jsonl", rows(["fed", "led", "met"])),
-        "data.valid": write_jsonl(tmp_path / "valid.jsonl", rows(["fed"])),
-        "backbone.folder": backbone,
-        "train.steps": 150,
-        "train.buckets": 40,
-        "optimizer.warmup_steps": 10,
-    }
-    options = [f"--config.{key}={value}" for key, value in flags.items()]
-    simplax("train", "--config", "meaning_judge", "--workdir", tmp_path / "run", *options)
-    assert json.loads((tmp_path / "run/metrics.jsonl").read_text().splitlines()[-1])["auc"] == 100
-    found = Comparison.of("The owl observed it", "The owl led it")
-    (opinion,) = load_judge(str(tmp_path / "run"))([found])
-    assert opinion.labels[0] > 0.8 and np.argmax(opinion.source_doubt) == 2

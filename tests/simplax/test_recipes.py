@@ -5,7 +5,8 @@ import math
 from input_pipeline.encoding.examples import Controls, Example, Pair
 from input_pipeline.encoding.requests import WithRequests
 from input_pipeline.settings import TextSettings
-from simplax.training.recipes.rows import labelled_rewrites, read_rows
+from simplax.training.recipes.control_mix import control_mix
+from simplax.training.recipes.rows import labelled_rewrites, read_rows, with_corrections
 from simplax.training.recipes.simplifier_mix import simplifier_mix
 
 
@@ -41,9 +42,31 @@ def test_some_pairs_name_controls_and_a_marked_word_is_always_in_the_target():
     for one in view:
         assert all(one.source[place] in one.target for place in one.keep)
         assert ("purchased" in one.target) == (1 in one.keep)
-    assert 0.25 < sum(1 in one.keep for one in view) / len(view) < 0.45
-    assert 0.08 < sum(not math.isnan(one.controls.length) for one in view) / len(view) < 0.2
+    assert 0.1 < sum(1 in one.keep for one in view) / len(view) < 0.25
+    assert 0.2 < sum(not math.isnan(one.controls.length) for one in view) / len(view) < 0.35
     assert WithRequests([example], TextSettings())[0].controls == Controls()
+
+
+def test_a_correction_names_no_control_unless_every_pair_must():
+    example = Example.from_pair(Pair("It commenced.", ("It began.",), rejected="It ended."))
+    for always in (False, True):
+        view = WithRequests([example] * 50, TextSettings(levels=True), always_naming=always)
+        assert {all(map(math.isnan, one.controls)) for one in view} == {not always}
+
+
+def test_the_control_mix_favours_pairs_whose_measures_are_rare():
+    split = pair("It rained and it blew.", "It rained. It blew.", "") | {"style": "short"}
+    rows = list(control_mix([RAIN] * 900 + [split] * 100 + [TRAM] * 100, rows=100))
+    styles = [row["style"] for row in rows if row["source"] == split["source"]]
+    assert len(rows) == 100 and len(styles) > 20 and set(styles) == {"short", "plain"}
+    assert not any("tram" in row["target"] for row in rows)
+
+
+def test_a_correction_is_given_to_the_judge_once_as_a_sound_rewrite():
+    bad = {"source": "It commenced.", "output": "It ended.", "label": "W", "corrected": "It began."}
+    rows = with_corrections([bad, bad | {"output": "It fell."}, bad | {"corrected": bad["source"]}])
+    found = [(row["output"], row["label"]) for row in rows]
+    assert found == [("It ended.", "W"), ("It began.", "NG"), ("It fell.", "W"), ("It ended.", "W")]
 
 
 def test_no_labelled_rewrite_is_of_a_test_sentence(data):

@@ -362,6 +362,13 @@ def test_the_sdiss_schedule_is_the_papers_formula():
         assert schedule(step - 1) == pytest.approx(formula, rel=1e-5)
 
 
+def test_only_the_control_layers_get_the_boost():
+    optimizer = make_optimizer(OptimizerSettings(control_boost=30.0), lambda step: 0.1)
+    params = {name: {"kernel": jnp.ones(1)} for name in ("controls_decoder", "keep_mark")}
+    updates, _ = optimizer.update(params, optimizer.init(params), params)
+    np.testing.assert_allclose(jax.tree.leaves(updates), [[-3.0], [-0.1]], rtol=1e-4)
+
+
 def test_adagrad_clips_and_then_accumulates():
     optimizer = make_optimizer(OptimizerSettings(name="adagrad", clip_norm=2.0), lambda step: 0.1)
     params = {"w": jnp.zeros(2)}

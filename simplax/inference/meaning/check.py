@@ -5,7 +5,7 @@ import functools
 import json
 import math
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from input_pipeline.text import english
 from input_pipeline.text.edits import find_edits
@@ -13,6 +13,7 @@ from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.lexicon import WEIGHTS, Lexicon
 from simplax.inference.meaning.referents import Referent, find_referents, is_wrong
 from simplax.inference.meaning.rules import Fault, find_faults, quote
+from simplax.inference.meaning.signals import Opinion, signals
 
 COEFFICIENTS = WEIGHTS / "coefficients.json"
 
@@ -40,6 +41,14 @@ class Assessment:
     breaks_rule: bool = False
 
 
+class _Open(NamedTuple):
+    """A rewrite that breaks no rule."""
+
+    rest: Comparison  # Its source has the granted edits too.
+    places: list[int]  # Where each word of that source was.
+    readings: list[str]  # What it takes each reference to mean.
+
+
 class MeaningCheck:
     """The one check on every model's rewrites.
 
@@ -50,7 +59,7 @@ class MeaningCheck:
 
     def __init__(
         self,
-        judge: Callable[[list[Comparison]], list[Any]] | None = None,
+        judge: Callable[[list[Comparison]], list[Opinion]] | None = None,
         taught: Container[str] = (),
     ) -> None:
         self.lexicon = Lexicon.bundled()
@@ -58,41 +67,40 @@ class MeaningCheck:
 
     def assess(self, comparisons: Sequence[Comparison]) -> list[Assessment]:
         """Returns an assessment of each rewrite, in order."""
-        results: dict[Comparison, Assessment] = {}
-        unsettled: dict[Comparison, tuple[Comparison, list[int]]] = {}
-        referents: dict[Comparison, list[str]] = {}
-        for found in dict.fromkeys(comparisons):
-            if found.source == found.output:
-                results[found] = Assessment()
-                continue
-            taught, places = found.granting(self._taught_edits(found))
-            named = find_referents(taught)
-            rest, moved = taught.granting(named)
-            moved = [places[at] for at in moved]
-            faults = [
-                Fault(_reading(one, taught, "wrongly ")) for one in named if is_wrong(one, taught)
-            ]
-            faults += find_faults(rest, self.lexicon.is_ordinary)
-            if faults:
-                reasons = tuple(dict.fromkeys(fault.reason for fault in faults))
-                doubtful = {moved[at] for fault in faults for at in fault.places if at < len(moved)}
-                results[found] = Assessment(1.0, 0.0, reasons, tuple(sorted(doubtful)), True)
-            elif self._judge and taught.source != taught.output:  # It weighs a referent itself.
-                unsettled[found] = taught, places
-            else:
-                referents[found] = [_reading(one, taught) for one in named]
-                if rest.spans or not (named or taught.source != found.source):
-                    unsettled[found] = rest, moved
-                else:
-                    results[found] = Assessment(benefit=1.0)
-        rests = [rest for rest, _ in unsettled.values()]
-        opinions = self._judge(rests) if self._judge else [None] * len(rests)
-        for (found, (rest, places)), opinion in zip(unsettled.items(), opinions, strict=True):
-            weighed = self._weigh(rest, opinion)
-            results[found] = dataclasses.replace(
-                weighed, doubtful=tuple(places[at] for at in weighed.doubtful)
-            )
-        return [_with_referents(results[one], referents.get(one, [])) for one in comparisons]
+        cases = {found: self._apply_rules(found) for found in dict.fromkeys(comparisons)}
+        rests = list(dict.fromkeys(one.rest for one in cases.values() if isinstance(one, _Open)))
+        opinions = dict(zip(rests, self._judge(rests), strict=True)) if self._judge else {}
+        results = {
+            found: self._close(one, opinions.get(one.rest)) if isinstance(one, _Open) else one
+            for found, one in cases.items()
+        }
+        return [results[found] for found in comparisons]
+
+    def _apply_rules(self, found: Comparison) -> Assessment | _Open:
+        """Grants taught swaps and referents, and settles what the rules alone can."""
+        if found.source == found.output:
+            return Assessment()
+        taught, places = found.granting(self._taught_edits(found))
+        named = find_referents(taught)
+        rest, moved = taught.granting(named)
+        places = [places[at] for at in moved]
+        faults = [
+            Fault(_reading(one, taught, "wrongly ")) for one in named if is_wrong(one, taught)
+        ]
+        faults += find_faults(rest, self.lexicon.is_ordinary)
+        if faults:
+            reasons = tuple(dict.fromkeys(fault.reason for fault in faults))
+            doubtful = {places[at] for fault in faults for at in fault.places if at < len(places)}
+            return Assessment(1.0, 0.0, reasons, tuple(sorted(doubtful)), True)
+        readings = [_reading(one, taught) for one in named]
+        if not rest.spans and (named or taught.source != found.source):
+            return _with_referents(Assessment(benefit=1.0), readings)
+        return _Open(rest, places, readings)
+
+    def _close(self, case: _Open, opinion: Opinion | None) -> Assessment:
+        weighed = self._weigh(case.rest, opinion)
+        doubtful = tuple(case.places[at] for at in weighed.doubtful)
+        return _with_referents(dataclasses.replace(weighed, doubtful=doubtful), case.readings)
 
     def _taught_edits(self, found: Comparison) -> list[tuple[slice, slice]]:
         if not self._taught:
@@ -100,7 +108,7 @@ class MeaningCheck:
         edits = zip(found.spans, find_edits(found.source, found.output), strict=True)
         return [spans for spans, edit in edits if edit.swap in self._taught]
 
-    def _weigh(self, found: Comparison, opinion: Any) -> Assessment:
+    def _weigh(self, found: Comparison, opinion: Opinion | None) -> Assessment:
         fitted = _coefficients()["words" if opinion is None else "judge"]
         values = signals(found, self.lexicon, opinion)
         risk = _logistic(fitted["risk"], values)
@@ -138,33 +146,6 @@ def _with_referents(assessment: Assessment, readings: Sequence[str]) -> Assessme
     sound = (1 - assessment.risk) * (1 - _WRONG_REFERENT) ** len(readings)
     reasons = (*assessment.reasons, *readings)
     return dataclasses.replace(assessment, risk=1 - sound, benefit=sound, reasons=reasons)
-
-
-def signals(found: Comparison, lexicon: Lexicon, opinion: Any = None) -> dict[str, float]:
-    """The numbers that the risk and the benefit are logistic functions of."""
-    doubts, source, output = lexicon.doubts(found), found.source, found.output
-    changed = sum(len(source[old]) + len(output[new]) for old, new in found.spans)
-    stops = [sum(word in english.STOPS for word in side) for side in (source, output)]
-    hard = [sum(map(lexicon.is_hard, side)) for side in (source, output)]
-    counts = {
-        "doubt": sum(doubts.values()),
-        "terms_lost": sum(lexicon.is_term(source[place]) for place in found.lost),
-        "words_lost": len(found.lost),
-        "words_cut": max(len(found.lost) - len(found.added), 0),
-        "unexplained": len(lexicon.unexplained(found)),
-        "edits": len(found.spans),
-        "changed": changed,
-        "splits": max(stops[1] - stops[0], 0),
-        "eased": max(hard[0] - hard[1], 0),
-        "length": len(source),
-    }
-    values = {name: math.log1p(count) for name, count in counts.items()}
-    values["worst_doubt"] = max(doubts.values(), default=0.0)
-    if opinion is not None:
-        wrong, dropped, garbled, no_easier, good = (float(one) + 1e-4 for one in opinion.labels)
-        values["unsound"] = math.log((wrong + dropped + garbled) / (no_easier + good))
-        values["easier"] = math.log(good / no_easier)
-    return values
 
 
 def _reasons(

@@ -2,39 +2,28 @@
 
 import dataclasses
 import functools
-import shutil
 from collections.abc import Container, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
-import safetensors
 from flax.traverse_util import unflatten_dict
 
 from input_pipeline.encoding.subwords import SWAPPED_IDS, SubwordCodec
 from input_pipeline.errors import InputError
-from simplax.config.backbone import BackboneSettings, T5Shape
+from simplax.config.backbone import T5Shape
+from simplax.models.pretrained import Pretrained
 from simplax.runtime.params import Params
-from simplax.storage.hub import fetch
-from simplax.storage.model_folder import read_json
 
-_CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
-_TOKENIZER, _SENTENCEPIECE = "tokenizer.json", "spiece.model"
 _ATTENTION = {"query": "q", "key": "k", "value": "v", "output": "o"}
 _FEED_FORWARD = {"expand_gate": "wi_0", "expand": "wi_1", "contract": "wo"}
 
 
 @dataclasses.dataclass(frozen=True)
-class Backbone:
-    """The files of the T5 that `settings` name. Each is fetched when first needed."""
-
-    settings: BackboneSettings
-
-    def __str__(self) -> str:
-        return self.settings.folder or self.settings.name
+class Backbone(Pretrained):
+    """The T5 that `settings` name."""
 
     def check(self) -> None:
         """Raises InputError if it is another kind of model. Only its config is fetched."""
-        config = read_json(self._file(_CONFIG))
+        config = self.config()
         kind = config.get("model_type", "unknown")
         if kind != "t5" or config.get("feed_forward_proj") != "gated-gelu":
             found = "an original T5" if kind == "t5" else f"of type {kind}"
@@ -47,7 +36,7 @@ class Backbone:
     def shape(self) -> T5Shape:
         """Its sizes. Reading them refuses any other kind of model, with an `InputError`."""
         self.check()
-        config = read_json(self._file(_CONFIG))
+        config = self.config()
         return T5Shape(
             vocabulary=config["vocab_size"],
             width=config["d_model"],
@@ -61,68 +50,17 @@ class Backbone:
             epsilon=config.get("layer_norm_epsilon", 1e-6),
         )
 
-    @property
-    def revision(self) -> str:
-        """Its commit on the hub; empty for a folder."""
-        return "" if self.settings.folder else self._file(_CONFIG).parent.name
-
     def codec(self, written: Sequence[str] = ()) -> SubwordCodec:
         """Its vocabulary. `written` is the subwords that lead the shortlist."""
         size = self.shape.vocabulary  # First, since it refuses another kind of model.
         return SubwordCodec(self.subwords(), size, written)
 
-    def subwords(self) -> list[tuple[str, float]]:
-        """Each subword and its log-probability, in T5's order."""
-        path = self._file(_TOKENIZER, _SENTENCEPIECE)
-        if path.name == _TOKENIZER:
-            return [(text, score) for text, score in read_json(path)["model"]["vocab"]]
-        import sentencepiece
-
-        model = sentencepiece.SentencePieceProcessor(model_file=str(path))
-        known = [(model.id_to_piece(index), model.get_score(index)) for index in range(len(model))]
-        return known + [(f"<extra_id_{number}>", 0.0) for number in reversed(range(100))]
-
     def params(self, parts: Container[str] = ("words", "head", "encoder", "decoder")) -> Params:
         """The weights of `parts` in float32, under the names of `simplax.models.t5.layers.T5`."""
         names = weight_names(self.shape)
         wanted = {theirs: ours for ours, theirs in names if ours.split(".")[0] in parts}
-        found = {}
-        for path in self._weight_files():
-            try:
-                with safetensors.safe_open(path, "numpy") as tensors:
-                    for name in wanted.keys() & tensors.keys():
-                        ours = wanted.pop(name)
-                        found[ours] = _as_ours(ours, tensors.get_tensor(name))
-            except (OSError, safetensors.SafetensorError) as error:
-                raise InputError(f"{path} is damaged; delete it and try again") from error
-        if wanted:
-            raise InputError(f"{self} has no weight named {next(iter(wanted))}")
+        found = {ours: _as_ours(ours, array) for ours, array in self.tensors(wanted)}
         return unflatten_dict(found, sep=".")
-
-    def copy_to(self, folder: Path) -> None:
-        """Copies the files that a model trained on it needs: the weights too, under LoRA."""
-        paths = [self._file(_CONFIG), self._file(_TOKENIZER, _SENTENCEPIECE)]
-        if self.settings.train == "lora":
-            paths += [self._file(_WEIGHTS, _INDEX), *self._weight_files()]
-        folder.mkdir()
-        for path in set(paths):
-            shutil.copyfile(path, folder / path.name)
-
-    def _weight_files(self) -> list[Path]:
-        path = self._file(_WEIGHTS, _INDEX)
-        if path.name == _WEIGHTS:
-            return [path]
-        return [self._file(name) for name in sorted(set(read_json(path)["weight_map"].values()))]
-
-    def _file(self, *names: str) -> Path:
-        """The first of `names` that the backbone has."""
-        if not self.settings.folder:
-            return fetch(self.settings.name, *names, revision=self.settings.revision)
-        for name in names:
-            path = Path(self.settings.folder).expanduser() / name
-            if path.is_file():
-                return path
-        raise InputError(f"the backbone {self} has no {' or '.join(names)}")
 
 
 def weight_names(shape: T5Shape) -> Iterator[tuple[str, str]]:
@@ -147,7 +85,6 @@ def weight_names(shape: T5Shape) -> Iterator[tuple[str, str]]:
 
 
 def _as_ours(name: str, array: np.ndarray) -> np.ndarray:
-    array = np.asarray(array, np.float32)
     if name in ("words.embedding", "head.embedding"):
         array[list(SWAPPED_IDS)] = array[list(reversed(SWAPPED_IDS))]
     return array.T if name.endswith("kernel") else array

@@ -1,6 +1,7 @@
 """A simplifier on a T5. Each family adds what it reads beside the sentence."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -22,6 +23,12 @@ from simplax.models.t5.layers import T5, Addition, add_nothing
 CONTROL_GAIN = 2.0
 MARK_GAIN = 16.0
 _ADDED_SHARE = 0.1
+_CONTROL_LAYERS = ("controls_encoder", "controls_decoder")
+
+
+def is_control_layer(names: Sequence[str]) -> bool:
+    """Whether the parameter at this path reads the controls. With none named, it adds nothing."""
+    return any(name in _CONTROL_LAYERS for name in names)
 
 
 class Encoded(NamedTuple):
@@ -69,7 +76,7 @@ class OnBackbone(Seq2Seq):
         shortlist: If not empty, only these ids and the source's are scored.
     """
 
-    BORROWED: ClassVar[tuple[str, ...]] = ("controls_encoder", "controls_decoder", "keep_mark")
+    BORROWED: ClassVar[tuple[str, ...]] = (*_CONTROL_LAYERS, "keep_mark")
 
     settings: BlockSettings
     backbone: BackboneSettings

@@ -33,7 +33,8 @@ from simplax.metrics.conventions import CONVENTIONS
 from simplax.metrics.references import pool_references
 from simplax.models.family import SimplifierFamily
 from simplax.models.t5.lora import merged
-from simplax.models.task import Stage
+from simplax.models.t5.model import is_control_layer
+from simplax.models.task import Stage, every_parameter
 from simplax.runtime.mesh import mesh_of, padded_rows, shard_batch, to_host
 from simplax.runtime.params import Params
 from simplax.storage.model_folder import OWN_BACKBONE, SavedModel, save_model
@@ -63,11 +64,13 @@ class SimplifierTask(SimplifierLearner[S]):
         self.valid = _validation_pairs(WithRequests(candidates, unmarked), settings)
         if settings.train.replay:
             own = WithReplay(own, settings.train.replay, annotators)
-        self._train = WithRequests(own, settings.text)
+        self._train = WithRequests(own, settings.text, settings.train.controls_only)
 
         found = scan_corpus(self._train, held_out, settings, family.features)
         self.pairs = found.pairs
-        if self._start:
+        if self._start and settings.train.controls_only:
+            super().__init__(family, settings, self._start.vocabularies(), self._start.params())
+        elif self._start:
             codec = family.features(settings, self._start.vocabularies()).codec
             super().__init__(family, settings, *add_words(self._start, codec, found.tally))
         else:
@@ -84,7 +87,8 @@ class SimplifierTask(SimplifierLearner[S]):
     def stages(self) -> Sequence[Stage]:
         """One stage, over all the pairs."""
         steps = self.settings.train.total_steps(self.steps_per_epoch)
-        return [Stage(steps, self.batches(self.plan(self.pairs)))]
+        trains = is_control_layer if self.settings.train.controls_only else every_parameter
+        return [Stage(steps, self.batches(self.plan(self.pairs)), trains)]
 
     def plan(self, indices: Iterable[int], other_widths: bool = True) -> BatchPlan:
         """Plans batches of these pairs; without `other_widths`, for source and target alone."""

@@ -17,11 +17,12 @@ from typing import Any
 import numpy as np
 
 from input_pipeline.text.word_classes import stem
-from simplax.inference.meaning.check import COEFFICIENTS, signals
+from simplax.inference.meaning.check import COEFFICIENTS
 from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.judge import load_judge
 from simplax.inference.meaning.lexicon import LEXICON, Lexicon, partners
 from simplax.inference.meaning.rules import find_faults
+from simplax.inference.meaning.signals import signals
 from simplax.training.recipes.rows import Row, labelled_rewrites, read_rows
 
 _WRITTEN_WEIGHT = 0.5  # A written swap was never put to the test as a model's is.

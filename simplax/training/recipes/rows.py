@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,17 @@ def labelled_rewrites(pairs: Iterable[Row]) -> list[Row]:
                 {"source": source, "output": output, "label": row["label"], "corrected": corrected}
             )
     return rows
+
+
+def with_corrections(labelled: Iterable[Row]) -> Iterator[Row]:
+    """Yields each labelled rewrite, and each different correction as a sound one."""
+    seen = set()
+    for row in labelled:
+        yield row
+        pair = row["source"], row["corrected"]
+        if row["corrected"] not in ("", row["source"]) and pair not in seen:
+            seen.add(pair)
+            yield {"source": row["source"], "output": row["corrected"], "label": "NG"}
 
 
 def _edited(text: str, edits: Sequence[tuple[int, int, str]]) -> str:

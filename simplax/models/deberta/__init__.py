@@ -1,0 +1,1 @@
+"""DeBERTa-v3, the encoder of the meaning check's judge."""
