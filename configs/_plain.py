@@ -38,5 +38,7 @@ def use_plain_backbone(config: ConfigDict) -> ConfigDict:
         compute_dtype="bfloat16",
     )
     config.decode.update(max_tokens=200, buckets=(32, 48, 80, 160), shortlist=8000)
-    config.decode.update(keep_bias=3.0, score_weight=0.6, min_merit=-0.25)  # By reading rewrites.
+    config.decode.judge = "meaning-judge"
+    # These were chosen by reading rewrites.
+    config.decode.update(max_risk=0.2, keep_bias=3.0, score_weight=0.6, min_merit=-0.25)
     return config

@@ -25,6 +25,8 @@ class SucTask(SimplifierTask[SucSettings]):
 
     def stages(self) -> Sequence[Stage]:
         """The two stages in turn, until the run's steps are spent."""
+        if self.settings.train.controls_only:  # The context module is frozen in any case.
+            return super().stages()
         stages, left = [], self.settings.train.total_steps(self.steps_per_epoch)
         for rounds_done in itertools.count():
             for stage in self._round:
@@ -39,7 +41,7 @@ class SucTask(SimplifierTask[SucSettings]):
 
     def _plan_round(self) -> list[Stage]:
         settings = self.settings.stages
-        if self.settings.model.context == "none":
+        if self.settings.model.context == "none" or self.settings.train.controls_only:
             return [Stage(self.steps_per_epoch, self.batches(self.plan(self.pairs)))]
         # A model that reads one side gets nothing from a pair that has only the other.
         needs = {settings.require} | ({self.settings.model.context} & {"before", "after"})

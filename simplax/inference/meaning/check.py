@@ -13,7 +13,7 @@ from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.lexicon import WEIGHTS, Lexicon
 from simplax.inference.meaning.referents import Referent, find_referents, is_wrong
 from simplax.inference.meaning.rules import Fault, find_faults, quote
-from simplax.inference.meaning.signals import Opinion, signals
+from simplax.inference.meaning.signals import Opinion, judge_signals, word_signals
 
 COEFFICIENTS = WEIGHTS / "coefficients.json"
 
@@ -110,7 +110,7 @@ class MeaningCheck:
 
     def _weigh(self, found: Comparison, opinion: Opinion | None) -> Assessment:
         fitted = _coefficients()["words" if opinion is None else "judge"]
-        values = signals(found, self.lexicon, opinion)
+        values = word_signals(found, self.lexicon) if opinion is None else judge_signals(opinion)
         risk = _logistic(fitted["risk"], values)
         benefit = (1 - risk) * _logistic(fitted["benefit"], values)
         if opinion is None:

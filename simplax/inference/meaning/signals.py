@@ -21,10 +21,8 @@ class Opinion(NamedTuple):
     output_doubt: list[float]  # For each word, the probability that it is wrong.
 
 
-def signals(
-    found: Comparison, lexicon: Lexicon, opinion: Opinion | None = None
-) -> dict[str, float]:
-    """The numbers that the risk and the benefit are logistic functions of."""
+def word_signals(found: Comparison, lexicon: Lexicon) -> dict[str, float]:
+    """What the changed words alone show."""
     doubts, source, output = lexicon.doubts(found), found.source, found.output
     changed = sum(len(source[old]) + len(output[new]) for old, new in found.spans)
     stops = [sum(word in english.STOPS for word in side) for side in (source, output)]
@@ -43,8 +41,13 @@ def signals(
     }
     values = {name: math.log1p(count) for name, count in counts.items()}
     values["worst_doubt"] = max(doubts.values(), default=0.0)
-    if opinion is not None:
-        wrong, dropped, garbled, no_easier, good = (float(one) + 1e-4 for one in opinion.labels)
-        values["unsound"] = math.log((wrong + dropped + garbled) / (no_easier + good))
-        values["easier"] = math.log(good / no_easier)
     return values
+
+
+def judge_signals(opinion: Opinion) -> dict[str, float]:
+    """Its two log odds. Beside these, the signals of the words add nothing."""
+    wrong, dropped, garbled, no_easier, good = (float(one) + 1e-4 for one in opinion.labels)
+    return {
+        "unsound": math.log((wrong + dropped + garbled) / (no_easier + good)),
+        "easier": math.log(good / no_easier),
+    }

@@ -61,7 +61,8 @@ class SimplifierTask(SimplifierLearner[S]):
         held_out = set() if valid else hold_out(own, settings)
         candidates = valid.examples() if valid else [own[index] for index in sorted(held_out)]
         unmarked = dataclasses.replace(settings.text, keep_marks=False)
-        self.valid = _validation_pairs(WithRequests(candidates, unmarked), settings)
+        requests = WithRequests(candidates, unmarked, settings.train.controls_only)
+        self.valid = _validation_pairs(requests, settings)
         if settings.train.replay:
             own = WithReplay(own, settings.train.replay, annotators)
         self._train = WithRequests(own, settings.text, settings.train.controls_only)

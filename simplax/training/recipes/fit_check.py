@@ -22,7 +22,7 @@ from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.judge import load_judge
 from simplax.inference.meaning.lexicon import LEXICON, Lexicon, partners
 from simplax.inference.meaning.rules import find_faults
-from simplax.inference.meaning.signals import signals
+from simplax.inference.meaning.signals import judge_signals, word_signals
 from simplax.training.recipes.rows import Row, labelled_rewrites, read_rows
 
 _WRITTEN_WEIGHT = 0.5  # A written swap was never put to the test as a model's is.
@@ -46,7 +46,8 @@ def build_lexicon(pairs: Sequence[Row]) -> dict[str, Any]:
             for place, word, partner in near:
                 swaps[word][partner][0] += _WRITTEN_WEIGHT / counts[place]
     for row in labelled_rewrites(pairs):
-        if row["label"] in "NG" or row["corrected"]:
+        # Bad `strong` rewrites were not corrected, so the sound ones would make cuts look safe.
+        if row["level"] != "strong" and (row["label"] in "NG" or row["corrected"]):
             kept = set(partners(Comparison.of(row["source"], row["corrected"] or row["output"])))
             for place, word, partner in partners(Comparison.of(row["source"], row["output"])):
                 swaps[word][partner][0 if (place, word, partner) in kept else 1] += 1
@@ -86,11 +87,17 @@ def fit(rows: Sequence[dict[str, float]], labels: Sequence[str]) -> dict[str, di
     }
 
 
+def _passing(rows: Sequence[Row], lexicon: Lexicon) -> dict[Comparison, str]:
+    """The label of each rewrite that breaks no rule."""
+    labels = {Comparison.of(row["source"], row["output"]): row["label"] for row in rows}
+    return {one: labels[one] for one in labels if not any(find_faults(one, lexicon.is_ordinary))}
+
+
 def main() -> None:
     """Runs the command."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plain", type=Path, help="with train, valid and judged .jsonl.gz")
-    parser.add_argument("--judge", metavar="DIR", help="also fit the risk with this judge")
+    parser.add_argument("--judge", default="meaning-judge", help="a judge's name or folder")
     arguments = parser.parse_args()
     folder = arguments.plain
     train, valid, judged = (
@@ -99,18 +106,14 @@ def main() -> None:
     LEXICON.write_bytes(gzip.compress(json.dumps(build_lexicon(train)).encode(), mtime=0))
     lexicon = Lexicon.bundled()
 
-    rows = [*(row for row in judged if row["split"] == "valid"), *labelled_rewrites(valid)]
-    labels = {
-        Comparison.of(row["source"], row["output"]): row["label"]
-        for row in rows
-        if row["label"] != "="
-    }
-    passing = [one for one in labels if not any(find_faults(one, lexicon.is_ordinary))]
-    truths, fitted = [labels[one] for one in passing], json.loads(COEFFICIENTS.read_bytes())
-    fitted["words"] = fit([signals(one, lexicon) for one in passing], truths)
-    if arguments.judge:
-        pairs = zip(passing, load_judge(arguments.judge)(passing), strict=True)
-        fitted["judge"] = fit([signals(one, lexicon, opinion) for one, opinion in pairs], truths)
+    own = labelled_rewrites(valid)
+    others = [row for row in judged if row["split"] == "valid" and row["label"] != "="]
+    # The word signals serve any model. The judge serves ours, at every level.
+    labels = _passing([*others, *(row for row in own if row["level"] != "strong")], lexicon)
+    fitted = {"words": fit([word_signals(one, lexicon) for one in labels], [*labels.values()])}
+    labels = _passing(own, lexicon)
+    opinions = load_judge(arguments.judge)([*labels])
+    fitted["judge"] = fit([*map(judge_signals, opinions)], [*labels.values()])
     COEFFICIENTS.write_text(json.dumps(fitted, indent=2) + "\n", encoding="utf-8")
 
 

@@ -30,16 +30,15 @@ def digest(source: str) -> str:
 
 
 def labelled_rewrites(pairs: Iterable[Row]) -> list[Row]:
-    """The labelled rewrites of these pairs' sources: `output`, `label` and maybe `corrected`."""
+    """The rewrites of these pairs' sources: `output`, `label`, `level` and maybe `corrected`."""
     sources = {digest(pair["source"]): pair["source"] for pair in pairs}
     rows = []
     for row in read_rows(_LABELS):
         if source := sources.get(row["id"]):
             output = _edited(source, row["edits"])
             corrected = _edited(output, row["fix"]) if "fix" in row else ""
-            rows.append(
-                {"source": source, "output": output, "label": row["label"], "corrected": corrected}
-            )
+            texts = {"source": source, "output": output, "corrected": corrected}
+            rows.append(texts | {"label": row["label"], "level": row.get("level", "medium")})
     return rows
 
 
