@@ -13,6 +13,7 @@ from simplax.metrics.similarity import Similarity
 
 OURS: dict[str, tuple[str, dict[str, Any]]] = {
     "sdiss --level strong": ("sdiss", {"level": "strong"}),
+    "suc --level strong": ("suc", {"level": "strong"}),
     "sdiss": ("sdiss", {}),
     "sdiss-large": ("sdiss-large", {}),
     "suc": ("suc", {}),

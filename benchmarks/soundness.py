@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common import data, print_table, simplified
+from simplax.metrics.conventions import CONVENTIONS
 from simplax.training.recipes.rows import Row, digest, read_rows, write_rows
 
 READINGS = Path(__file__).with_name("readings.tsv")
@@ -58,7 +59,8 @@ def main() -> None:
     parser.add_argument("--sheet", type=Path, metavar="FILE.jsonl")
     arguments = parser.parse_args()
     readings = dict(line.split() for line in READINGS.read_text("utf-8").splitlines())
-    table = [["system", *_COLUMNS]]
+    table = [["system", *_COLUMNS, "SARI"]]
+    sources, targets = ([pair[key] for pair in sentences()] for key in ("source", "target"))
     unread: dict[str, Row] = {}
     for system in arguments.systems:
         rows = list(rewrites(system))
@@ -69,7 +71,8 @@ def main() -> None:
         shares = (
             sum(label in letters for label in labels) / len(rows) for letters in _COLUMNS.values()
         )
-        table.append([system, *(f"{share:.1%}" for share in shares)])
+        sari = CONVENTIONS["easse"].sari(sources, [row["output"] for row in rows], [targets])
+        table.append([system, *(f"{share:.1%}" for share in shares), f"{sari:.1f}"])
     print_table(table)
     if arguments.sheet:
         write_rows(arguments.sheet, (unread[name] for name in sorted(unread)))
