@@ -9,7 +9,9 @@ import pytest
 import sdiss_jax
 import simplax as toolkit
 import suc_jax
+from simplax.inference.meaning.judge import JUDGES
 from simplax.models.registry import bundled_models, find_saved_model
+from simplax.storage.model_folder import find_model
 from simplax_launch.arguments import rewriting
 
 HARD = "The old bridge, which was built in 1820, was destroyed by a flood (the worst on record)."
@@ -118,6 +120,9 @@ def test_every_bundled_backbone_is_pinned_and_the_default_has_no_bias():
     for name in bundled_models():
         backbone = find_saved_model(name).config.get("backbone", {})
         assert not backbone.get("name") or re.fullmatch("[0-9a-f]{40}", backbone["revision"]), name
+    assert re.fullmatch(
+        "[0-9a-f]{40}", find_model("meaning-judge", JUDGES).config["backbone"]["revision"]
+    )
     decode = find_saved_model("sdiss").config["decode"]
     assert (decode["reword_bias"], decode["rarity_bias"], decode["controls"]["forced"]) == (
         0,

@@ -12,9 +12,15 @@ import pytest
 
 import sdiss_jax
 import suc_jax
-from input_pipeline.encoding.examples import Example
+from input_pipeline.encoding.controls import measure
+from input_pipeline.encoding.examples import Example, words_of
 from input_pipeline.text.tokens import tokenize
+from simplax.inference.meaning.check import MeaningCheck
+from simplax.inference.meaning.comparison import Comparison
+from simplax.inference.meaning.judge import Judge, load_judge
 from simplax.metrics.similarity import Similarity
+from simplax.models.deberta.files import PretrainedDeberta
+from simplax.models.deberta.layers import Deberta
 from simplax.models.t5.lora import merged
 from simplax.training.experiments import load_config, resolve
 from simplax.training.pairs.learner import SimplifierLearner
@@ -37,6 +43,12 @@ source, target = (encode(text, return_tensors="pt").input_ids for text in (sourc
 model = transformers.T5ForConditionalGeneration.from_pretrained(name, dtype=torch.float32).eval()
 numpy.save(sys.argv[1], model(input_ids=source, labels=target).logits[0].detach().numpy())
 print(json.dumps(source[0].tolist()))
+"""
+THEIR_ENCODER = """
+import json, sys, numpy, torch, transformers
+path, name, revision, ids = sys.argv[1:]
+model = transformers.AutoModel.from_pretrained(name, revision=revision).eval()
+numpy.save(path, model(torch.tensor(json.loads(ids))).last_hidden_state.detach().numpy())
 """
 
 
@@ -65,6 +77,49 @@ def test_the_untuned_backbone_matches_transformers(tmp_path):
     assert swapped[batch.inputs.source.ids[0]].tolist() == their_ids
     print("largest difference", np.abs(logits[: len(expected), swapped] - expected).max())
     np.testing.assert_allclose(logits[: len(expected), swapped], expected, atol=1e-3)
+
+
+def test_the_judges_encoder_matches_transformers(tmp_path):
+    simple = "The old bridge was built in 1820. A flood later destroyed it."
+    source, output = " ".join([HARD] * 6), " ".join([simple] * 6)  # Past the exact distances.
+    backbone = resolve(load_config("meaning_judge"), {})[1].backbone
+    command = [os.environ["SIMPLAX_TORCH_PYTHON"], "-c", THEIR_ENCODER, tmp_path / "states.npy"]
+    command += [backbone.name, backbone.revision]
+
+    encoder = PretrainedDeberta(backbone)
+    ids = np.array([Judge(encoder, {}).read(Comparison.of(source, output)).ids])
+    subprocess.run([*command, json.dumps(ids.tolist())], check=True)
+    run = jax.jit(Deberta(encoder.shape).apply)
+    states = run({"params": encoder.params()}, encoder.embed(ids), ids > 0)
+    np.testing.assert_allclose(states, np.load(tmp_path / "states.npy"), atol=1e-3)
+
+
+def test_the_judge_ranks_a_plain_rewrite_under_a_wrong_and_a_garbled_one():
+    source = "The surgeon subsequently removed the damaged tissue."
+    outputs = [
+        "The surgeon later removed the damaged tissue.",
+        "The surgeon later repaired the damaged tissue.",
+        "The surgeon later removed of the damaged tissue.",
+    ]
+    check = MeaningCheck(load_judge("meaning-judge"))
+    plain, wrong, garbled = check.assess([Comparison.of(source, one) for one in outputs])
+    assert plain.risk < 0.2 < min(wrong.risk, garbled.risk) and "removed" in wrong.reasons[0]
+
+
+def test_the_default_model_follows_length_reword_and_split(data):
+    model = sdiss_jax.load("sdiss")
+    sources = (data / "benchmarks/asset-valid/source").read_text("utf-8").splitlines()[:12]
+
+    def mean(field, **control):
+        outputs = model.simplify(sources, beam=1, guard=False, **control)
+        pairs = zip(sources, outputs, strict=True)
+        return np.mean(
+            [getattr(measure(words_of([a]), words_of([b]), {}), field) for a, b in pairs]
+        )
+
+    assert mean("length", length=0.6) < mean("length", length=1.0) < mean("length", length=1.2)
+    assert mean("kept", reword=0.4) < mean("kept", reword=0.0)
+    assert mean("split", split=True) > mean("split")
 
 
 def test_the_default_model_helps_around_odd_characters_and_keeps_limits():
