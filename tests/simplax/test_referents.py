@@ -4,6 +4,7 @@ import pytest
 
 from simplax.inference.meaning.check import MeaningCheck
 from simplax.inference.meaning.comparison import Comparison
+from simplax.inference.meaning.referents import find_referents, with_glue
 
 HALLS = "The wedding may be held in the orangery or in the barn."
 SUM = "Your uncle left you £7,500 in his will."
@@ -59,3 +60,21 @@ def test_the_context_excuses_nothing_else(before, source, output, reason):
 def test_a_second_try_keeps_the_doubtful_word_and_not_the_reference():
     found = assess(PREMIUM, "The EHP is a punitive tax.", "The Empty Homes Premium is a tax.")
     assert found.doubtful == (4,)
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "granted"),
+    [
+        (
+            "A copy thereof was sent.",
+            "A copy of the warrant was posted.",
+            "of the warrant was sent",
+        ),
+        ("The papers are late.", "The warrant is overdue.", "The warrant is late"),
+        ("It was therein.", "It was not in the warrant.", "It was in the warrant"),
+    ],
+)
+def test_a_referent_is_granted_with_its_grammar_words_and_no_more(source, output, granted):
+    found = Comparison.of(source, output, ["A judge signed a warrant."])
+    rest, _ = found.granting(with_glue(find_referents(found), found))
+    assert granted in " ".join(rest.source)

@@ -11,7 +11,7 @@ from input_pipeline.text import english
 from input_pipeline.text.edits import find_edits
 from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.lexicon import WEIGHTS, Lexicon
-from simplax.inference.meaning.referents import Referent, find_referents, is_wrong
+from simplax.inference.meaning.referents import Referent, find_referents, is_wrong, with_glue
 from simplax.inference.meaning.rules import Fault, find_faults, quote
 from simplax.inference.meaning.signals import Opinion, judge_signals, word_signals
 
@@ -82,7 +82,7 @@ class MeaningCheck:
             return Assessment()
         taught, places = found.granting(self._taught_edits(found))
         named = find_referents(taught)
-        rest, moved = taught.granting(named)
+        rest, moved = taught.granting(with_glue(named, taught))
         places = [places[at] for at in moved]
         faults = [
             Fault(_reading(one, taught, "wrongly ")) for one in named if is_wrong(one, taught)

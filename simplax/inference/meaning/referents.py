@@ -21,6 +21,8 @@ _PRO_FORMS = english.words(
 )
 _POINTERS = english.words("this these that those such said aforementioned aforesaid")
 _CONJUNCTIONS = english.words("and or nor but than versus whereas while")
+# They change with a name and say nothing of their own: "thereof" is "of the warrant".
+_GLUE = english.words("a an the of in on to is are was were has have")
 _GAP = 2  # The most words between two that were borrowed as one phrase, as in "tip of the nose".
 
 
@@ -51,6 +53,34 @@ def find_referents(found: Comparison) -> list[Referent]:
         ):
             referents.append(pair)
     return referents
+
+
+def with_glue(referents: Sequence[Referent], found: Comparison) -> list[Referent]:
+    """Widens each over the grammar words that changed with it, so that granting it reads well."""
+    widened = []
+    for one in referents:
+        for old, new in found.spans:
+            inside = [
+                other
+                for other in referents
+                if _overlap(old, other.reference) or _overlap(new, other.name)
+            ]
+            if inside == [one] and _overlap(old, one.reference) and _overlap(new, one.name):
+                reference = _widened(one.reference, old, found.source)
+                widened.append(Referent(reference, _widened(one.name, new, found.output)))
+                break
+        else:
+            widened.append(one)
+    return widened
+
+
+def _widened(span: slice, within: slice, words: Words) -> slice:
+    start, stop = span.start, span.stop
+    while start > within.start and words[start - 1].lower() in _GLUE:
+        start -= 1
+    while stop < within.stop and words[stop].lower() in _GLUE:
+        stop += 1
+    return slice(start, stop)
 
 
 def is_wrong(referent: Referent, found: Comparison) -> bool:
