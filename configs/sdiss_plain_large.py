@@ -18,4 +18,5 @@ def get_config() -> ConfigDict:
     config.backbone.update(**LARGE, added_heads=1, added_head_size=24)
     config.optimizer.learning_rate = 1.2e-3
     config.train.shapes = 1  # Each shape takes minutes to compile.
+    config.decode.max_risk = 0.15  # The judge learned from a smaller model's faults.
     return config

@@ -22,7 +22,7 @@ from input_pipeline.text import english
 from input_pipeline.text.sentences import speech_verb, split_sentences
 from input_pipeline.text.tokens import Sentence, is_pretokenized, tokenize
 
-AT_RISK = 0.15  # From here up a person should check. It must lie under the default limit on risk.
+AT_RISK = 0.15  # From this risk up, a person should check a rewrite.
 
 _MAY_HAVE_MARKS = regex.compile(r"[*_\[<{~†‡⁰¹²³⁴-⁹]|``|\p{Ll}\.\d|&#?\w+;")
 _POSITIONAL = regex.compile(r"(?<![\w%])%[sdif](?!\w)")  # A program fills these in by their order.
