@@ -1,8 +1,13 @@
 """The risk and its reasons, from the lexicon and from a judge."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from input_pipeline.encoding.examples import Example
+from input_pipeline.encoding.tally import Tally
+from input_pipeline.readers.pairs import read_pairs
 from simplax.inference.meaning.check import MeaningCheck
 from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.signals import Opinion
@@ -39,6 +44,25 @@ def test_a_swap_that_a_user_taught_is_trusted_and_the_rest_is_still_checked():
     swapped, also_dropped = assess(*outputs, taught={"embryo → small pebble"})
     assert swapped.risk == 0
     assert (also_dropped.reasons, also_dropped.doubtful) == (("loses “congenital”",), (5,))
+
+
+def test_a_house_style_is_trusted_though_no_whole_edit_recurs():
+    tally = Tally(finds_swaps=True)
+    for pair in read_pairs(
+        Path(__file__).parents[1] / "cases/narrow-pairs.csv", (), "original", "plain"
+    ):
+        tally.add(Example.from_pair(pair), [], [])
+    assert tally.swaps() == [] and tally.openings() == [
+        "applicants are requested to → please",
+        "patients are advised to → you should",
+        "residents are required to → you must",
+    ]
+    source = "Patients are advised to purchase aspirin."
+    outputs = ["You should buy aspirin.", "You should eat aspirin.", "You must buy aspirin."]
+    found = [Comparison.of(source, one) for one in outputs]
+    sound, wrong, stricter = MeaningCheck(taught=tally.openings()).assess(found)
+    assert sound.risk < 0.3 < min(wrong.risk, stricter.risk, MeaningCheck().assess(found)[0].risk)
+    assert wrong.reasons == ("turns “purchase” into “eat”",)
 
 
 def test_the_judge_moves_the_risk_and_points_at_words():

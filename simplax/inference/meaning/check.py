@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import itertools
 import json
 import math
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from input_pipeline.encoding.tally import OPENING_WORDS
 from input_pipeline.text import english
 from input_pipeline.text.edits import find_edits
 from simplax.inference.meaning.comparison import Comparison
@@ -102,11 +104,23 @@ class MeaningCheck:
         doubtful = tuple(case.places[at] for at in weighed.doubtful)
         return _with_referents(dataclasses.replace(weighed, doubtful=doubtful), case.readings)
 
-    def _taught_edits(self, found: Comparison) -> list[tuple[slice, slice]]:
+    def _taught_edits(self, found: Comparison) -> Iterator[tuple[slice, slice]]:
+        """The longest taught swap that each edit opens with, if there is one."""
         if not self._taught:
-            return []
-        edits = zip(found.spans, find_edits(found.source, found.output), strict=True)
-        return [spans for spans, edit in edits if edit.swap in self._taught]
+            return
+        for (old, new), edit in zip(
+            found.spans, find_edits(found.source, found.output), strict=True
+        ):
+            sizes = (
+                range(min(len(side), OPENING_WORDS), 0, -1) for side in (edit.removed, edit.added)
+            )
+            for cut, put in itertools.product(*sizes):
+                if (
+                    edit._replace(removed=edit.removed[:cut], added=edit.added[:put]).swap
+                    in self._taught
+                ):
+                    yield slice(old.start, old.start + cut), slice(new.start, new.start + put)
+                    break
 
     def _weigh(self, found: Comparison, opinion: Opinion | None) -> Assessment:
         fitted = _coefficients()["words" if opinion is None else "judge"]

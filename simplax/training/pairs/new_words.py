@@ -14,7 +14,8 @@ from simplax.storage.model_folder import SavedModel
 def add_words(saved: SavedModel, codec: Codec, tally: Tally) -> tuple[Vocabularies, Params]:
     """Returns the model's vocabularies and weights, grown to fit the counted pairs."""
     known, growth = saved.vocabularies(), codec.grown(tally)
-    taught = sorted({*known.get("taught", ()), *tally.swaps()})  # The meaning check trusts these.
+    # The meaning check trusts these.
+    taught = sorted({*known.get("taught", ()), *tally.swaps(), *tally.openings()})
     vocabularies = {**known, **growth.vocabularies, "taught": taught}
     if not growth.rows:
         return vocabularies, saved.params()
