@@ -15,6 +15,7 @@ from sdiss_jax.family import SDISS
 from simplax import InputError
 from simplax.config.backbone import BackboneSettings
 from simplax.inference.loading import load_simplifier
+from simplax.models import pretrained
 from simplax.models.t5 import files
 from simplax.models.t5.lora import adding_updates, merged, unmerged
 from simplax.models.t5.model import MARK_GAIN
@@ -180,14 +181,15 @@ def test_it_learns_and_moves_with_its_backbone(simplax, backbone, tmp_path, fami
 def test_training_only_the_controls_changes_nothing_else(simplax, refused, backbone, tmp_path):
     def train(name, pairs, run=simplax, **more):
         more |= {"data__train": write_jsonl(tmp_path / f"{name}.jsonl", pairs), "train__steps": 3}
-        options = shrunk("sdiss", backbone__folder=backbone, **more)
+        options = shrunk("sdiss", **{"backbone__folder": backbone, **more})
         return run("train", "--config", "sdiss_plain", "--workdir", tmp_path / name, *options)
 
     others = [pair | {"target": pair["target"].replace("saw", "left")} for pair in toy_pairs(80)]
     assert "init_from" in train("none", others, refused, train__controls_only=True)
     train("start", toy_pairs(80))
-    train("end", others, train__controls_only=True, train__init_from=tmp_path / "start/model")
     start, end = (tmp_path / name / "model" for name in ("start", "end"))
+    origin = {"train__init_from": start, "backbone__folder": start / "backbone"}
+    train("end", others, train__controls_only=True, **origin)
     before, after = (
         safetensors.numpy.load_file(one / "weights.safetensors") for one in (start, end)
     )
@@ -232,13 +234,13 @@ def test_another_kind_of_model_is_refused_before_its_weights_are_fetched(
 ):
     config = publish("a" * 40) / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
-    asked, fetch = set(), files.fetch
+    asked, fetch = set(), pretrained.fetch
 
     def recording(repository, *names, **named):
         asked.update(names)
         return fetch(repository, *names, **named)
 
-    monkeypatch.setattr(files, "fetch", recording)
+    monkeypatch.setattr(pretrained, "fetch", recording)
     pairs = write_jsonl(tmp_path / "pairs.jsonl", toy_pairs(40))
     options = shrunk("suc", data__train=pairs, backbone__name="us/tiny")
     command = ["train", "--config", "suc_t5_small", "--workdir", tmp_path / "run", *options]
