@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from input_pipeline.encoding.examples import Example, Words
-from input_pipeline.text.edits import Edit, find_edits
+from input_pipeline.text.edits import find_edits, swap_name
 from input_pipeline.text.word_classes import is_content
 
 # The pairs vouch for a swap if they make it this often, and in this share of the word's uses.
@@ -73,7 +73,7 @@ class Tally:
             if len(edits) >= max(_MIN_SWAPS, rivals[word] / 2):
                 old, new = map(_shared_start, zip(*edits, strict=True))
                 if any(map(is_content, old)) and any(map(is_content, new)):
-                    found.append(Edit([], old, new, []).swap)
+                    found.append(swap_name(old, new))
         return sorted(found)
 
 

@@ -16,7 +16,12 @@ class Edit(NamedTuple):
     @property
     def swap(self) -> str:
         """The edit as a model's vocabulary lists it, such as "purchased → bought"."""
-        return f"{' '.join(self.removed)} → {' '.join(self.added)}"
+        return swap_name(self.removed, self.added)
+
+
+def swap_name(removed: Sequence[str], added: Sequence[str]) -> str:
+    """Two runs of words as one text, in lower case."""
+    return f"{' '.join(removed)} → {' '.join(added)}".lower()
 
 
 def changed_spans(source: Sequence[str], output: Sequence[str]) -> Iterator[tuple[slice, slice]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -32,7 +33,7 @@ class Pretrained:
     def tensors(self, names: Mapping[str, str]) -> Iterator[tuple[str, np.ndarray]]:
         """Reads weights in float32, one at a time. `names` gives our name for each of theirs."""
         wanted = dict(names)
-        for path in self._weight_files():
+        for path in self._weight_files:
             with _opened(path) as stored:
                 for name in wanted.keys() & stored.keys():
                     yield wanted.pop(name), np.asarray(stored.get_tensor(name), np.float32)
@@ -42,7 +43,7 @@ class Pretrained:
     def rows(self, name: str, indices: np.ndarray) -> np.ndarray:
         """Reads some rows of a weight, [*indices.shape, width], and leaves the rest on the disk."""
         distinct, places = np.unique(indices, return_inverse=True)
-        for path in self._weight_files():
+        for path in self._weight_files:
             with _opened(path) as stored:
                 if name in stored.keys():  # noqa: SIM118 (it is no dict)
                     table = stored.get_slice(name)
@@ -73,11 +74,12 @@ class Pretrained:
         """Copies the files that a model trained on it needs: the weights too, under LoRA."""
         paths = [self._file(_CONFIG), self._file(_TOKENIZER, _SENTENCEPIECE)]
         if self.settings.train == "lora":
-            paths += [self._file(_WEIGHTS, _INDEX), *self._weight_files()]
+            paths += [self._file(_WEIGHTS, _INDEX), *self._weight_files]
         folder.mkdir()
         for path in set(paths):
             shutil.copyfile(path, folder / path.name)
 
+    @functools.cached_property
     def _weight_files(self) -> list[Path]:
         path = self._file(_WEIGHTS, _INDEX)
         if path.name == _WEIGHTS:

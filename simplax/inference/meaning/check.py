@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from input_pipeline.encoding.tally import OPENING_WORDS
 from input_pipeline.text import english
-from input_pipeline.text.edits import find_edits
+from input_pipeline.text.edits import swap_name
 from simplax.inference.meaning.comparison import Comparison
 from simplax.inference.meaning.lexicon import WEIGHTS, Lexicon
 from simplax.inference.meaning.referents import Referent, find_referents, is_wrong, with_glue
@@ -108,18 +108,10 @@ class MeaningCheck:
         """The longest taught swap that each edit opens with, if there is one."""
         if not self._taught:
             return
-        for (old, new), edit in zip(
-            found.spans, find_edits(found.source, found.output), strict=True
-        ):
-            sizes = (
-                range(min(len(side), OPENING_WORDS), 0, -1) for side in (edit.removed, edit.added)
-            )
-            for cut, put in itertools.product(*sizes):
-                if (
-                    edit._replace(removed=edit.removed[:cut], added=edit.added[:put]).swap
-                    in self._taught
-                ):
-                    yield slice(old.start, old.start + cut), slice(new.start, new.start + put)
+        for spans in found.spans:
+            for old, new in itertools.product(*map(_openings, spans)):
+                if swap_name(found.source[old], found.output[new]) in self._taught:
+                    yield old, new
                     break
 
     def _weigh(self, found: Comparison, opinion: Opinion | None) -> Assessment:
@@ -146,6 +138,12 @@ class MeaningCheck:
         reasons = _reasons(found, lost, added, bar) if risk >= _EXPLAINED_FROM else ()
         bar = min(max(lost.values(), default=0.0), _DOUBTFUL)
         return Assessment(risk, benefit, reasons, tuple(at for at in lost if lost[at] >= bar))
+
+
+def _openings(span: slice) -> list[slice]:
+    """The span's first words, the most of them first."""
+    stop = min(span.stop, span.start + OPENING_WORDS)
+    return [slice(span.start, end) for end in range(stop, span.start, -1)]
 
 
 def _reading(referent: Referent, found: Comparison, how: str = "") -> str:

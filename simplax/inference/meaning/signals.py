@@ -14,9 +14,7 @@ from simplax.inference.meaning.lexicon import Lexicon
 class Opinion(NamedTuple):
     """What the judge makes of one rewrite."""
 
-    labels: Float[
-        np.ndarray, " 5"
-    ]  # The chance that it is wrong, lacking, garbled, no easier, good.
+    labels: Float[np.ndarray, " 5"]  # The probability of each of the judge's `LABELS`.
     source_doubt: list[float]  # For each word, the probability that the rewrite needs it back.
     output_doubt: list[float]  # For each word, the probability that it is wrong.
 

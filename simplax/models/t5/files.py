@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from flax.traverse_util import unflatten_dict
@@ -55,12 +55,10 @@ class Backbone(Pretrained):
         size = self.shape.vocabulary  # First, since it refuses another kind of model.
         return SubwordCodec(self.subwords(), size, written)
 
-    def params(self, parts: Container[str] = ("words", "head", "encoder", "decoder")) -> Params:
-        """The weights of `parts` in float32, under the names of `simplax.models.t5.layers.T5`."""
-        names = weight_names(self.shape)
-        wanted = {theirs: ours for ours, theirs in names if ours.split(".")[0] in parts}
-        found = {ours: _as_ours(ours, array) for ours, array in self.tensors(wanted)}
-        return unflatten_dict(found, sep=".")
+    def params(self) -> Params:
+        """The weights in float32, under the names of `simplax.models.t5.layers.T5`."""
+        found = self.tensors({theirs: ours for ours, theirs in weight_names(self.shape)})
+        return unflatten_dict({name: _as_ours(name, array) for name, array in found}, sep=".")
 
 
 def weight_names(shape: T5Shape) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,6 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from input_pipeline.encoding.vocabulary import PAD
 from simplax.config.backbone import T5Shape
 from simplax.layers.attention import Attention, KeyValues
 from simplax.layers.cache import Cache
@@ -152,10 +151,6 @@ class T5(nn.Module):
         self.head = nn.Embed(shape.vocabulary, shape.width)
         self.encoder = T5Stack(shape, shape.encoder_layers, self.dropout, self.remat)
         self.decoder = T5Stack(shape, shape.decoder_layers, self.dropout, self.remat)
-
-    def encode(self, ids: Int[Array, "batch length"], added: States) -> States:
-        """Runs the encoder alone, with `added` on top of the embeddings."""
-        return self.encoder.encode(self.words(ids) + added, ids != PAD)
 
 
 def position_buckets(
